@@ -1,0 +1,110 @@
+//! One graph from several.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Lineage, Metadata, Text, VersionPair};
+
+impl Lineage {
+    /// Joins two graphs on their datasets' namespace and name. The result has this graph's default namespace,
+    /// or the other's when this one states none.
+    #[must_use]
+    pub fn combine(mut self, mut other: Self) -> Self {
+        match (&self.namespace, &other.namespace) {
+            (Some(ours), Some(theirs)) if ours != theirs => other.move_to_default_namespace(ours),
+            (None, Some(_)) => self.namespace = other.namespace.take(),
+            _ => {}
+        }
+        // Versions are numbered within one graph, so they say nothing of a table that both hold.
+        let shared: FxHashSet<Text> =
+            other.nodes.iter().filter(|node| self.node(&node.id).is_some()).map(|node| node.id.clone()).collect();
+        self.forget_versions(&shared);
+        other.forget_versions(&shared);
+        other.rename_jobs_apart_from(&self);
+
+        self.metadata = match (self.metadata, other.metadata) {
+            (Some(ours), Some(theirs)) => Some(combine_metadata(ours, theirs)),
+            (ours, theirs) => ours.or(theirs),
+        };
+        self.nodes.append(&mut other.nodes);
+        self.edges.append(&mut other.edges);
+        self.row_edges.append(&mut other.row_edges);
+        self.jobs.append(&mut other.jobs);
+        self.diagnostics.append(&mut other.diagnostics);
+        self.diagnostics_omitted = self.diagnostics_omitted.saturating_add(other.diagnostics_omitted);
+        self.finished()
+    }
+
+    /// Gives every node the id that it has in a graph whose default namespace is `default`.
+    fn move_to_default_namespace(&mut self, default: &Text) {
+        let own = Text::from(self.namespace());
+        let mut ids = FxHashMap::default();
+        for node in &mut self.nodes {
+            let namespace = node.namespace.take().unwrap_or_else(|| own.clone());
+            let name = node.name.take().unwrap_or_else(|| node.id.clone());
+            let is_marker = name == crate::marker::FILE || name == crate::marker::RESULT;
+            let id = if namespace == *default || is_marker {
+                name
+            } else {
+                let id = format!("{namespace}/{name}").into();
+                (node.namespace, node.name) = (Some(namespace), Some(name));
+                id
+            };
+            ids.insert(std::mem::replace(&mut node.id, id.clone()), id);
+        }
+        let rename = |id: &mut Text| *id = ids.get(id).unwrap_or(id).clone();
+        self.nodes.iter_mut().flat_map(|node| &mut node.keys).flat_map(|key| &mut key.references).for_each(rename);
+        self.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
+        self.row_edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
+        for job in &mut self.jobs {
+            let mentioned = job.mentions.iter_mut().map(|named| &mut named.table);
+            job.inputs.iter_mut().chain(&mut job.outputs).chain(mentioned).for_each(rename);
+        }
+        if let Some(metadata) = &mut self.metadata {
+            let models = std::mem::take(&mut metadata.models).into_iter();
+            metadata.models = models.map(|(id, model)| (ids.get(&id).cloned().unwrap_or(id), model)).collect();
+        }
+    }
+
+    fn forget_versions(&mut self, tables: &FxHashSet<Text>) {
+        self.nodes.iter_mut().filter(|node| tables.contains(&node.id)).for_each(|node| node.versions.clear());
+        let edges = self.edges.iter_mut().map(|edge| (&edge.source, &edge.target, &mut edge.versions));
+        let rows = self.row_edges.iter_mut().map(|edge| (&edge.source, &edge.target, &mut edge.versions));
+        for (source, target, pairs) in edges.chain(rows) {
+            for pair in pairs {
+                *pair = VersionPair {
+                    source: pair.source.filter(|_| !tables.contains(source)),
+                    target: pair.target.filter(|_| !tables.contains(target)),
+                };
+            }
+        }
+    }
+
+    /// Drops the jobs that `other` has too, and numbers those that only share a name with one of its.
+    fn rename_jobs_apart_from(&mut self, other: &Self) {
+        let theirs: FxHashMap<&Text, _> = other.jobs.iter().map(|job| (&job.name, job)).collect();
+        self.jobs.retain(|job| theirs.get(&job.name) != Some(&job));
+        let mut taken: FxHashSet<Text> = self.jobs.iter().chain(&other.jobs).map(|job| job.name.clone()).collect();
+        let mut names = FxHashMap::default();
+        for job in self.jobs.iter().filter(|job| theirs.contains_key(&job.name)) {
+            let mut numbered = (2..).map(|number: u32| Text::from(format!("{}#{number}", job.name)));
+            names.extend(numbered.find(|name| taken.insert(name.clone())).map(|name| (job.name.clone(), name)));
+        }
+        let jobs = self.jobs.iter_mut().map(|job| &mut job.name);
+        let edges = self.edges.iter_mut().flat_map(|edge| &mut edge.jobs);
+        let rows = self.row_edges.iter_mut().flat_map(|edge| &mut edge.jobs);
+        let diagnostics = self.diagnostics.iter_mut().flat_map(|diagnostic| &mut diagnostic.job);
+        for name in jobs.chain(edges).chain(rows).chain(diagnostics) {
+            *name = names.get(name).unwrap_or(name).clone();
+        }
+    }
+}
+
+fn combine_metadata(mut ours: Metadata, mut theirs: Metadata) -> Metadata {
+    let common = |a: Option<Text>, b: Option<Text>| match (a, b) {
+        (Some(a), Some(b)) if a != b => Some("mixed".into()),
+        (a, b) => a.or(b),
+    };
+    theirs.models.append(&mut ours.models);
+    theirs.extra.append(&mut ours.extra);
+    Metadata { dialect: common(ours.dialect, theirs.dialect), engine: common(ours.engine, theirs.engine), ..theirs }
+}

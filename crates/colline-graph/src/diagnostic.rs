@@ -1,0 +1,104 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+
+/// Something that could not be worked out. The lineage beside it is as complete as the rest allows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The kind of problem.
+    pub category: Category,
+    /// The statement shape or clause that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Text>,
+    /// The name that it is about, as written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Text>,
+    /// The cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Text>,
+    /// The job whose lineage it makes incomplete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<Text>,
+    /// The relative path of the source file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Text>,
+    /// The line, from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// The column in that line, in characters from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+}
+
+impl Diagnostic {
+    /// A diagnostic with no reference, cause or place yet.
+    pub fn new(category: Category, subject: impl Into<Text>) -> Self {
+        let subject = Some(subject.into());
+        Self { category, subject, reference: None, detail: None, job: None, file: None, line: None, column: None }
+    }
+
+    /// The diagnostic, about this name.
+    #[must_use]
+    pub fn with_reference(self, reference: impl Into<Text>) -> Self {
+        Self { reference: Some(reference.into()), ..self }
+    }
+
+    /// The diagnostic, with this cause.
+    #[must_use]
+    pub fn with_detail(self, detail: impl Into<Text>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+}
+
+/// The one-line message. That of an unresolved or ambiguous reference leaves `detail` out.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = self.subject.as_deref().unwrap_or("a statement");
+        let reference = self.reference.as_deref().unwrap_or_default();
+        match self.category {
+            Category::Unresolved => return write!(formatter, "unresolved reference in {subject}: {reference}"),
+            Category::Ambiguous => return write!(formatter, "ambiguous reference in {subject}: {reference}"),
+            Category::NotModelled => write!(formatter, "not modelled: {subject}")?,
+            Category::CatalogUnavailable => write!(formatter, "catalog lookup failed for {reference}")?,
+            Category::Syntax => write!(formatter, "syntax error in {subject}")?,
+            Category::Template => write!(formatter, "template not rendered in {subject}")?,
+        }
+        self.detail.as_ref().map_or(Ok(()), |detail| write!(formatter, ": {detail}"))
+    }
+}
+
+/// The kind of a [`Diagnostic`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Category {
+    /// The SQL may be right, but colline does not model it.
+    NotModelled,
+    /// Nothing in scope has the name.
+    Unresolved,
+    /// Several things in scope could have the name.
+    Ambiguous,
+    /// A catalog look-up failed, and the analysis went on without that table's columns.
+    CatalogUnavailable,
+    /// The text could not be parsed.
+    Syntax,
+    /// A template or placeholder was not rendered, or only in part.
+    Template,
+}
+
+impl Category {
+    /// The name that the document uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::NotModelled => "not_modelled",
+            Self::Unresolved => "unresolved",
+            Self::Ambiguous => "ambiguous",
+            Self::CatalogUnavailable => "catalog_unavailable",
+            Self::Syntax => "syntax",
+            Self::Template => "template",
+        }
+    }
+}

@@ -1,0 +1,290 @@
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::FORMAT_VERSION;
+use crate::{
+    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Job, Key, Lineage, Metadata, Model, Node, NodeKind,
+    RowEdge, RowKind, Text, Transformation, Version, VersionPair, marker,
+};
+
+/// Why a text is not a lineage document that this release can read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DocumentError {
+    /// It is not JSON, or a key has a value of the wrong type.
+    #[error("{place}: {cause}")]
+    Malformed {
+        /// The key or item, counted from 1.
+        place: String,
+        /// What is wrong, with line and column.
+        cause: String,
+    },
+    /// Its `format_version` is not one that this release knows.
+    #[error("unknown \"format_version\" {0} at the top of the document; this release reads version {FORMAT_VERSION}")]
+    UnknownVersion(String),
+    /// A required key is absent or null.
+    #[error("{place} has no \"{key}\"")]
+    MissingKey {
+        /// The object that lacks it, such as `edge 3`, counted from 1.
+        place: String,
+        /// The key.
+        key: &'static str,
+    },
+}
+
+const TOP: &str = "the top of the document";
+
+impl Lineage {
+    /// Reads a lineage document, whether colline or dplyneage wrote it.
+    pub fn from_json(text: &str) -> Result<Self, DocumentError> {
+        let text = text.trim_start_matches('\u{feff}');
+        if !text.trim_start().starts_with('{') {
+            return Err(DocumentError::Malformed { place: TOP.into(), cause: "expected a JSON object".into() });
+        }
+        // The version is read first, since a later format may give any other key another shape.
+        let version = required(parse::<Header>(text)?.format_version, "format_version", || TOP.into())?;
+        if version.as_f64() != Some(FORMAT_VERSION as f64) {
+            return Err(DocumentError::UnknownVersion(version.to_string().chars().take(40).collect()));
+        }
+        parse::<Document>(text)?.into_graph()
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, DocumentError> {
+    // Tracking the place slows reading, so it is done only once something is known to be wrong.
+    serde_json::from_str(text).map_err(|error| {
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        let steps = tracked.as_ref().err().into_iter().flat_map(|tracked| tracked.path()).filter_map(|step| match step {
+            Segment::Seq { index } => Some(format!("item {}", index + 1)),
+            Segment::Map { key } | Segment::Enum { variant: key } => Some(format!("\"{key}\"")),
+            Segment::Unknown => None,
+        });
+        let place = steps.collect::<Vec<_>>().join(", ");
+        DocumentError::Malformed { place: if place.is_empty() { TOP.into() } else { place }, cause: error.to_string() }
+    })
+}
+
+fn required<T>(value: Option<T>, key: &'static str, place: impl Fn() -> String) -> Result<T, DocumentError> {
+    value.ok_or_else(|| DocumentError::MissingKey { place: place(), key })
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format_version: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Document {
+    metadata: Option<JsonMetadata>,
+    namespace: Option<Text>,
+    nodes: Option<Vec<JsonNode>>,
+    edges: Option<Vec<JsonEdge>>,
+    row_edges: Vec<JsonEdge>,
+    jobs: Vec<Job>,
+    diagnostics: Vec<Diagnostic>,
+    diagnostics_omitted: u64,
+}
+
+impl Document {
+    fn into_graph(self) -> Result<Lineage, DocumentError> {
+        let nodes = required(self.nodes, "nodes", || TOP.into())?.into_iter().zip(1..);
+        let nodes = nodes.map(|(node, number)| node.into_node(number)).collect::<Result<_, _>>()?;
+        let row_edges = self.row_edges.into_iter().zip(1..).map(|(edge, number): (_, usize)| {
+            let place = || format!("row edge {number}");
+            let kinds = required(edge.kinds.clone().filter(|kinds| !kinds.is_empty()), "kinds", place)?;
+            edge.into_row_edge(kinds, place)
+        });
+        let mut row_edges: Vec<RowEdge> = row_edges.collect::<Result<_, _>>()?;
+        let key = |edge: &RowEdge| (edge.source.clone(), edge.source_column.clone(), edge.target.clone());
+        let stated: FxHashSet<_> = row_edges.iter().map(key).collect();
+
+        let mut edges = Vec::new();
+        for (edge, number) in required(self.edges, "edges", || TOP.into())?.into_iter().zip(1_usize..) {
+            let place = || format!("edge {number}");
+            let kinds = edge.row_kinds();
+            if required(edge.target_column.as_ref(), "target_column", place)? == marker::DELETION || kinds.is_empty() {
+                edges.push(edge.into_edge(place)?);
+            } else {
+                row_edges.extend(Some(edge.into_row_edge(kinds, place)?).filter(|edge| !stated.contains(&key(edge))));
+            }
+        }
+        let graph = Lineage {
+            metadata: self.metadata.map(JsonMetadata::into_metadata),
+            namespace: self.namespace,
+            nodes,
+            edges,
+            row_edges,
+            jobs: self.jobs,
+            diagnostics: self.diagnostics,
+            diagnostics_omitted: self.diagnostics_omitted,
+        };
+        Ok(graph.normalized())
+    }
+}
+
+#[derive(Deserialize)]
+struct JsonMetadata {
+    dialect: Option<Text>,
+    engine: Option<Text>,
+    models: Option<MapOrEmpty<BTreeMap<Text, Model>>>,
+    #[serde(flatten)]
+    extra: serde_json::Map<String, Value>,
+}
+
+impl JsonMetadata {
+    fn into_metadata(mut self) -> Metadata {
+        self.extra.retain(|key, _| key != "node_count" && key != "edge_count");
+        Metadata { dialect: self.dialect, engine: self.engine, models: MapOrEmpty::map(self.models), extra: self.extra }
+    }
+}
+
+/// R writes an empty named list as `[]`.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an object")]
+enum MapOrEmpty<M> {
+    Map(M),
+    Empty([u8; 0]),
+}
+
+impl<M: Default> MapOrEmpty<M> {
+    fn map(value: Option<Self>) -> M {
+        match value {
+            Some(Self::Map(map)) => map,
+            Some(Self::Empty([])) | None => M::default(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected one value of the key's type, or an array of them")]
+enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> OneOrMany<T> {
+    fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::Many(items) => items,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JsonNode {
+    id: Option<Text>,
+    #[serde(rename = "type")]
+    kind: Option<Text>,
+    columns: Option<OneOrMany<Text>>,
+    types: Option<MapOrEmpty<FxHashMap<Text, Option<Text>>>>,
+    labels: Option<MapOrEmpty<FxHashMap<Text, Option<Text>>>>,
+    namespace: Option<Text>,
+    name: Option<Text>,
+    temporary: bool,
+    dbt: Option<Text>,
+    keys: Vec<Key>,
+    versions: Vec<Version>,
+}
+
+impl JsonNode {
+    fn into_node(self, number: usize) -> Result<Node, DocumentError> {
+        let place = || format!("node {number}");
+        let (mut types, mut labels) = (MapOrEmpty::map(self.types), MapOrEmpty::map(self.labels));
+        let column = |name: &Text| Column {
+            name: name.clone(),
+            data_type: types.remove(name).flatten(),
+            label: labels.remove(name).flatten(),
+        };
+        Ok(Node {
+            id: required(self.id, "id", place)?,
+            kind: NodeKind::named(required(self.kind, "type", place)?),
+            columns: required(self.columns, "columns", place)?.as_slice().iter().map(column).collect(),
+            namespace: self.namespace,
+            name: self.name,
+            temporary: self.temporary,
+            dbt: self.dbt,
+            keys: self.keys,
+            versions: self.versions,
+        })
+    }
+}
+
+/// An item of `edges` or of `row_edges`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JsonEdge {
+    source: Option<Text>,
+    source_column: Option<Text>,
+    target: Option<Text>,
+    target_column: Option<Text>,
+    transformation: Option<Text>,
+    transformations: Option<OneOrMany<Text>>,
+    expression: Option<Text>,
+    kinds: Option<Vec<RowKind>>,
+    conditions: Vec<Text>,
+    certainty: Certainty,
+    derivations: Vec<Derivation>,
+    derivations_omitted: u64,
+    except: Vec<Text>,
+    files: Vec<DataFile>,
+    target_files: Vec<DataFile>,
+    jobs: Vec<Text>,
+    source_version: Option<OneOrMany<u32>>,
+    target_version: Option<OneOrMany<u32>>,
+}
+
+impl JsonEdge {
+    /// The kinds of an indirect edge. A direct one has none.
+    fn row_kinds(&self) -> Vec<RowKind> {
+        let Some(first) = self.transformation.as_deref().and_then(RowKind::named) else { return Vec::new() };
+        let others = self.transformations.iter().flat_map(OneOrMany::as_slice).filter_map(|name| RowKind::named(name));
+        std::iter::once(first).chain(others).collect()
+    }
+
+    fn versions(&self) -> Vec<VersionPair> {
+        let [sources, targets] = [&self.source_version, &self.target_version].map(|side| side.as_ref().map_or(&[][..], OneOrMany::as_slice));
+        let pair = |index| VersionPair { source: sources.get(index).copied(), target: targets.get(index).copied() };
+        (0..sources.len().max(targets.len())).map(pair).collect()
+    }
+
+    fn into_edge(self, place: impl Fn() -> String + Copy) -> Result<Edge, DocumentError> {
+        Ok(Edge {
+            versions: self.versions(),
+            source: required(self.source, "source", place)?,
+            source_column: required(self.source_column, "source_column", place)?,
+            target: required(self.target, "target", place)?,
+            target_column: required(self.target_column, "target_column", place)?,
+            transformation: self.transformation.map(Transformation::named),
+            expression: self.expression,
+            certainty: self.certainty,
+            derivations: self.derivations,
+            derivations_omitted: self.derivations_omitted,
+            except: self.except,
+            files: self.files,
+            target_files: self.target_files,
+            jobs: self.jobs,
+        })
+    }
+
+    fn into_row_edge(self, kinds: Vec<RowKind>, place: impl Fn() -> String + Copy) -> Result<RowEdge, DocumentError> {
+        Ok(RowEdge {
+            versions: self.versions(),
+            source: required(self.source, "source", place)?,
+            source_column: required(self.source_column, "source_column", place)?,
+            target: required(self.target, "target", place)?,
+            kinds,
+            conditions: self.conditions,
+            certainty: self.certainty,
+            files: self.files,
+            jobs: self.jobs,
+        })
+    }
+}

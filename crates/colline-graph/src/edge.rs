@@ -1,0 +1,317 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Derivation, Text};
+
+/// A source column's value reaches a target column. A graph has one edge for each pair of columns.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Edge {
+    /// The id of the node that is read.
+    pub source: Text,
+    /// The column that is read.
+    pub source_column: Text,
+    /// The id of the node that is written.
+    pub target: Text,
+    /// The column that is written.
+    pub target_column: Text,
+    /// How the target column is computed. Edges made by hand may not say.
+    pub transformation: Option<Transformation>,
+    /// The target column's expression, at the outermost step that computes.
+    pub expression: Option<Text>,
+    /// How sure we are that the source is this column.
+    pub certainty: Certainty,
+    /// The distinct ways from source to target, capped. Empty for a plain copy.
+    pub derivations: Vec<Derivation>,
+    /// At most this many more derivations exist.
+    pub derivations_omitted: u64,
+    /// On a `* -> *` edge, the names that the star leaves out.
+    pub except: Vec<Text>,
+    /// The files that the `__file__` end stands for; the source's, when both ends are files.
+    pub files: Vec<DataFile>,
+    /// The files that are written, when both ends are `__file__`.
+    pub target_files: Vec<DataFile>,
+    /// The jobs that make this edge, where the target has several writers.
+    pub jobs: Vec<Text>,
+    /// The versions that the edge links, where either table has several.
+    pub versions: Vec<VersionPair>,
+}
+
+impl Edge {
+    /// An exact edge that says nothing of how the target is computed.
+    pub fn new(
+        source: impl Into<Text>,
+        source_column: impl Into<Text>,
+        target: impl Into<Text>,
+        target_column: impl Into<Text>,
+    ) -> Self {
+        Self {
+            source: source.into(),
+            source_column: source_column.into(),
+            target: target.into(),
+            target_column: target_column.into(),
+            transformation: None,
+            expression: None,
+            certainty: Certainty::Exact,
+            derivations: Vec::new(),
+            derivations_omitted: 0,
+            except: Vec::new(),
+            files: Vec::new(),
+            target_files: Vec::new(),
+            jobs: Vec::new(),
+            versions: Vec::new(),
+        }
+    }
+
+    /// The edge with this kind and expression.
+    #[must_use]
+    pub fn computed(self, transformation: Transformation, expression: impl Into<Text>) -> Self {
+        Self { transformation: Some(transformation), expression: Some(expression.into()), ..self }
+    }
+
+    /// Source, source column, target and target column: what identifies an edge, and sorts it.
+    pub fn endpoints(&self) -> (&str, &str, &str, &str) {
+        (&self.source, &self.source_column, &self.target, &self.target_column)
+    }
+
+    pub(crate) fn is_identity(&self) -> bool {
+        self.transformation == Some(Transformation::Identity)
+    }
+
+    /// Takes in another edge between the same two columns. `settle` must follow.
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
+        for edge in [&mut *self, &mut *other] {
+            if edge.derivations.is_empty() && edge.is_identity() {
+                edge.derivations.push(Derivation::default());
+            }
+        }
+        if Transformation::rank(&other.transformation) > Transformation::rank(&self.transformation) {
+            self.transformation = other.transformation.take();
+            self.expression = other.expression.take();
+        }
+        self.certainty = self.certainty.min(other.certainty);
+        self.derivations.append(&mut other.derivations);
+        self.derivations_omitted = self.derivations_omitted.saturating_add(other.derivations_omitted);
+        self.except.retain(|name| other.except.contains(name));
+        self.files.append(&mut other.files);
+        self.target_files.append(&mut other.target_files);
+        self.jobs.append(&mut other.jobs);
+        self.versions.append(&mut other.versions);
+    }
+
+    /// Puts every list in its one form, so that equal edges are written as equal bytes.
+    pub(crate) fn settle(&mut self) {
+        let dropped = Derivation::cap(&mut self.derivations);
+        self.derivations_omitted = self.derivations_omitted.saturating_add(dropped).min(LARGEST_JSON_INTEGER);
+        if self.derivations_omitted == 0 && self.derivations.iter().all(|listed| listed.operations.is_empty()) {
+            self.derivations.clear();
+        }
+        sort_unique(&mut self.except);
+        sort_unique(&mut self.files);
+        sort_unique(&mut self.target_files);
+        sort_unique(&mut self.jobs);
+        VersionPair::settle(&mut self.versions);
+    }
+}
+
+/// Readers that hold numbers as doubles lose digits above this.
+const LARGEST_JSON_INTEGER: u64 = (1 << 53) - 1;
+
+/// A source column decides which rows a table has, or their order.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RowEdge {
+    /// The id of the node that is read.
+    pub source: Text,
+    /// The column that is read.
+    pub source_column: Text,
+    /// The id of the node that is written.
+    pub target: Text,
+    /// The clauses that use the column.
+    pub kinds: Vec<RowKind>,
+    /// The filters and join conditions that use the column.
+    pub conditions: Vec<Text>,
+    /// How sure we are that the source is this column.
+    pub certainty: Certainty,
+    /// The files that the `__file__` end stands for; the source's, when both ends are files.
+    pub files: Vec<DataFile>,
+    /// The jobs that make this edge, where the target has several writers.
+    pub jobs: Vec<Text>,
+    /// The versions that the edge links, where either table has several.
+    pub versions: Vec<VersionPair>,
+}
+
+impl RowEdge {
+    /// An exact row edge with no condition.
+    pub fn new(source: impl Into<Text>, source_column: impl Into<Text>, target: impl Into<Text>, kind: RowKind) -> Self {
+        Self {
+            source: source.into(),
+            source_column: source_column.into(),
+            target: target.into(),
+            kinds: vec![kind],
+            conditions: Vec::new(),
+            certainty: Certainty::Exact,
+            files: Vec::new(),
+            jobs: Vec::new(),
+            versions: Vec::new(),
+        }
+    }
+
+    /// Source, source column and target: what identifies a row edge, and sorts it.
+    pub fn endpoints(&self) -> (&str, &str, &str) {
+        (&self.source, &self.source_column, &self.target)
+    }
+
+    /// Takes in another row edge with the same endpoints. `settle` must follow.
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
+        self.kinds.append(&mut other.kinds);
+        self.conditions.append(&mut other.conditions);
+        self.certainty = self.certainty.min(other.certainty);
+        self.files.append(&mut other.files);
+        self.jobs.append(&mut other.jobs);
+        self.versions.append(&mut other.versions);
+    }
+
+    pub(crate) fn settle(&mut self) {
+        sort_unique(&mut self.kinds);
+        sort_unique(&mut self.conditions);
+        sort_unique(&mut self.files);
+        sort_unique(&mut self.jobs);
+        VersionPair::settle(&mut self.versions);
+    }
+}
+
+pub(crate) fn sort_unique<T: Ord>(items: &mut Vec<T>) {
+    if items.len() > 1 {
+        items.sort();
+        items.dedup();
+    }
+}
+
+/// How a target column is computed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transformation {
+    /// A bare column, renamed or not, at every step.
+    Identity,
+    /// Any expression with no aggregate.
+    Transformation,
+    /// An expression that holds an aggregate, windowed or not.
+    Aggregation,
+    /// The source chooses the rows of a DELETE.
+    Filter,
+    /// A kind that another tool wrote.
+    Other(Text),
+}
+
+impl Transformation {
+    /// The name that the document uses.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Identity => "identity",
+            Self::Transformation => "transformation",
+            Self::Aggregation => "aggregation",
+            Self::Filter => "filter",
+            Self::Other(name) => name,
+        }
+    }
+
+    pub(crate) fn named(name: Text) -> Self {
+        let known = [Self::Identity, Self::Transformation, Self::Aggregation, Self::Filter];
+        known.into_iter().find(|kind| name == kind.as_str()).unwrap_or(Self::Other(name))
+    }
+
+    /// Where two ways link the same columns, the higher rank names the edge.
+    fn rank(kind: &Option<Self>) -> u8 {
+        match kind {
+            None => 0,
+            Some(Self::Identity) => 1,
+            Some(Self::Transformation | Self::Filter | Self::Other(_)) => 2,
+            Some(Self::Aggregation) => 3,
+        }
+    }
+}
+
+/// The clause through which a column influences rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RowKind {
+    /// WHERE, HAVING, QUALIFY, or a WHEN condition of MERGE.
+    Filter,
+    /// A join condition, or the ON of MERGE.
+    Join,
+    /// GROUP BY or DISTINCT ON.
+    GroupBy,
+    /// ORDER BY.
+    Sort,
+}
+
+impl RowKind {
+    /// The name that the document uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Join => "join",
+            Self::GroupBy => "group_by",
+            Self::Sort => "sort",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Filter, Self::Join, Self::GroupBy, Self::Sort].into_iter().find(|kind| kind.as_str() == name)
+    }
+}
+
+/// How sure we are of an edge's source, from the surest to the least sure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Certainty {
+    /// The column is known to be there.
+    #[default]
+    Exact,
+    /// The table's columns are not known, and it is the only one that could hold the name.
+    Inferred,
+    /// Several tables could hold the name, and each has an edge.
+    Ambiguous,
+}
+
+/// A file or folder of data, named as in OpenLineage.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DataFile {
+    /// `file`, or a scheme and host such as `s3://bucket`.
+    pub namespace: Text,
+    /// The path or object key.
+    pub name: Text,
+}
+
+impl DataFile {
+    /// The file of this name in this namespace.
+    pub fn new(namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+}
+
+/// The version of the source that an edge reads, and the version of the target that it writes.
+/// `None` stands for every version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VersionPair {
+    /// The version that is read.
+    pub source: Option<u32>,
+    /// The version that is written.
+    pub target: Option<u32>,
+}
+
+impl VersionPair {
+    /// The document gives each side as one list, so a side is known in every pair or in none.
+    fn settle(pairs: &mut Vec<Self>) {
+        let sources = pairs.iter().all(|pair| pair.source.is_some());
+        let targets = pairs.iter().all(|pair| pair.target.is_some());
+        for pair in pairs.iter_mut() {
+            *pair = Self { source: pair.source.filter(|_| sources), target: pair.target.filter(|_| targets) };
+        }
+        pairs.retain(|pair| *pair != Self::default());
+        sort_unique(pairs);
+    }
+}

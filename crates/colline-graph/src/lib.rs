@@ -1,0 +1,39 @@
+//! The lineage graph and its JSON document. This crate knows nothing of SQL and does no I/O of its own.
+
+mod annotate;
+mod builder;
+mod combine;
+mod diagnostic;
+mod document;
+mod edge;
+mod hide;
+mod job;
+mod lineage;
+mod node;
+mod operation;
+mod text;
+
+pub use builder::LineageBuilder;
+pub use diagnostic::{Category, Diagnostic};
+pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
+pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, VersionPair};
+pub use job::{ColumnRef, Job};
+pub use lineage::{Lineage, Metadata, Model};
+pub use node::{Column, Key, KeyKind, Node, NodeKind, Version};
+pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
+pub use text::Text;
+
+/// Names that stand for something other than a stored table or column.
+pub mod marker {
+    /// The table of a statement's own rows.
+    pub const RESULT: &str = "__result__";
+    /// The column that a DELETE writes, fed by the columns that choose the rows.
+    pub const DELETION: &str = "__deletion__";
+    /// The table that stands for the files a statement loads or unloads.
+    pub const FILE: &str = "__file__";
+    /// The columns hidden by a star that could not be expanded.
+    pub const STAR: &str = "*";
+}
+
+/// The namespace of datasets when neither an option nor a connection gives one.
+pub const DEFAULT_NAMESPACE: &str = "default";

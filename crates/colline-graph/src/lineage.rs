@@ -1,0 +1,106 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{DEFAULT_NAMESPACE, Diagnostic, Edge, Job, LineageBuilder, Node, RowEdge, Text};
+
+/// A lineage graph. Everything in it is sorted, and every endpoint of an edge is a listed column of a listed node.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lineage {
+    pub(crate) metadata: Option<Metadata>,
+    pub(crate) namespace: Option<Text>,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) edges: Vec<Edge>,
+    pub(crate) row_edges: Vec<RowEdge>,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) diagnostics_omitted: u64,
+}
+
+impl Lineage {
+    /// Starts a graph made by hand.
+    pub fn builder() -> LineageBuilder {
+        LineageBuilder::default()
+    }
+
+    /// What made the graph. One made by hand has none.
+    pub fn metadata(&self) -> Option<&Metadata> {
+        self.metadata.as_ref()
+    }
+
+    /// The namespace of every node that does not give its own.
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)
+    }
+
+    /// The nodes, by id.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The node with exactly this id.
+    pub fn node(&self, id: &str) -> Option<&Node> {
+        self.node_index(id).map(|index| &self.nodes[index])
+    }
+
+    /// The value edges, by their endpoints.
+    pub fn edges(&self) -> &[Edge] {
+        &self.edges
+    }
+
+    /// The row edges, by their endpoints.
+    pub fn row_edges(&self) -> &[RowEdge] {
+        &self.row_edges
+    }
+
+    /// The jobs, by name.
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
+    }
+
+    /// What could not be worked out, by file and line.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// How many more diagnostics there were, beyond the ten that each statement lists.
+    pub fn diagnostics_omitted(&self) -> u64 {
+        self.diagnostics_omitted
+    }
+
+    pub(crate) fn node_index(&self, id: &str) -> Option<usize> {
+        self.nodes.binary_search_by(|node| node.id.as_str().cmp(id)).ok()
+    }
+}
+
+/// What made a graph.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The SQL dialect, or `mixed`.
+    pub dialect: Option<Text>,
+    /// The tool that worked the lineage out, or `mixed`.
+    pub engine: Option<Text>,
+    /// The nodes that are built here, by id.
+    pub models: BTreeMap<Text, Model>,
+    /// Keys that another tool wrote, kept so that they are written back.
+    pub(crate) extra: serde_json::Map<String, serde_json::Value>,
+}
+
+/// What made one node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Model {
+    /// Its SQL. colline leaves this out, since a script can hold credentials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sql: Option<Text>,
+    /// The tool that worked its lineage out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine: Option<Text>,
+    /// Its SQL dialect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Text>,
+    /// The OpenLineage namespace of the connection that it was read through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
+}

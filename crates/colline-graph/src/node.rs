@@ -1,0 +1,183 @@
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+
+/// A dataset: a table, a view, or one of the markers `__result__` and `__file__`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Node {
+    /// The dotted name, unique in its graph. Outside the default namespace it is `NAMESPACE/NAME`.
+    pub id: Text,
+    /// Its place in the graph.
+    pub kind: NodeKind,
+    /// Its columns, in the table's order.
+    pub columns: Vec<Column>,
+    /// Its namespace, when that is not the graph's default.
+    pub namespace: Option<Text>,
+    /// Its name within `namespace`.
+    pub name: Option<Text>,
+    /// Whether it lasts only as long as the script that makes it.
+    pub temporary: bool,
+    /// Its `unique_id` in a dbt project.
+    pub dbt: Option<Text>,
+    /// Its declared keys.
+    pub keys: Vec<Key>,
+    /// Those of its versions that hold the rows of others.
+    pub versions: Vec<Version>,
+}
+
+impl Node {
+    /// A table with these columns. Its kind is worked out from the edges when the graph is built.
+    pub fn new<C: Into<Column>>(id: impl Into<Text>, columns: impl IntoIterator<Item = C>) -> Self {
+        Self {
+            id: id.into(),
+            kind: NodeKind::Source,
+            columns: columns.into_iter().map(Into::into).collect(),
+            namespace: None,
+            name: None,
+            temporary: false,
+            dbt: None,
+            keys: Vec::new(),
+            versions: Vec::new(),
+        }
+    }
+
+    /// The column of exactly this name.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// The versions whose writes a reader of `version` sees, itself included, in ascending order.
+    pub fn versions_seen_from(&self, version: u32) -> Vec<u32> {
+        let mut seen = std::collections::BTreeSet::from([version]);
+        let mut pending = vec![version];
+        while let Some(next) = pending.pop() {
+            if let Ok(index) = self.versions.binary_search_by_key(&next, |listed| listed.version) {
+                pending.extend(self.versions[index].keeps.iter().filter(|kept| seen.insert(**kept)));
+            }
+        }
+        seen.into_iter().collect()
+    }
+}
+
+/// A node's place in the graph: the document's `type`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NodeKind {
+    /// Not built here.
+    Source,
+    /// Built here, and read by something else.
+    Transform,
+    /// Built here, and read by nothing else.
+    Target,
+    /// A type that another tool wrote.
+    Other(Text),
+}
+
+impl NodeKind {
+    /// The name that the document uses.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Source => "source",
+            Self::Transform => "transform",
+            Self::Target => "target",
+            Self::Other(name) => name,
+        }
+    }
+
+    pub(crate) fn named(name: Text) -> Self {
+        let known = [Self::Source, Self::Transform, Self::Target];
+        known.into_iter().find(|kind| name == kind.as_str()).unwrap_or(Self::Other(name))
+    }
+}
+
+/// A column of a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name.
+    pub name: Text,
+    /// Its type, as declared here or on the column that it copies.
+    pub data_type: Option<Text>,
+    /// Its comment, as declared here or on the column that it copies.
+    pub label: Option<Text>,
+}
+
+impl Column {
+    /// A column with no type and no label.
+    pub fn new(name: impl Into<Text>) -> Self {
+        Self { name: name.into(), data_type: None, label: None }
+    }
+
+    /// The column with this type.
+    #[must_use]
+    pub fn with_type(self, data_type: impl Into<Text>) -> Self {
+        Self { data_type: Some(data_type.into()), ..self }
+    }
+
+    /// The column with this label.
+    #[must_use]
+    pub fn with_label(self, label: impl Into<Text>) -> Self {
+        Self { label: Some(label.into()), ..self }
+    }
+}
+
+impl<T: Into<Text>> From<T> for Column {
+    fn from(name: T) -> Self {
+        Self::new(name)
+    }
+}
+
+/// A primary, unique or foreign key, from DDL or a catalog.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Key {
+    /// What the key declares.
+    pub kind: KeyKind,
+    /// Its columns.
+    pub columns: Vec<Text>,
+    /// The table that a foreign key refers to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub references: Option<Text>,
+    /// The columns that a foreign key refers to. Empty means that table's primary key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub referenced_columns: Vec<Text>,
+}
+
+impl Key {
+    /// A key over these columns, which refers to no table yet.
+    pub fn new<T: Into<Text>>(kind: KeyKind, columns: impl IntoIterator<Item = T>) -> Self {
+        let columns = columns.into_iter().map(Into::into).collect();
+        Self { kind, columns, references: None, referenced_columns: Vec::new() }
+    }
+}
+
+/// What a key declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum KeyKind {
+    /// `PRIMARY KEY`.
+    Primary,
+    /// `UNIQUE`.
+    Unique,
+    /// `FOREIGN KEY`.
+    Foreign,
+}
+
+/// A state of a table that still holds what other states held, as after an INSERT or an UPDATE.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Version {
+    /// Its number, as edges give it.
+    pub version: u32,
+    /// The versions whose rows it holds.
+    pub keeps: Vec<u32>,
+}
+
+impl Version {
+    /// A version that holds the rows of `keeps`.
+    pub fn new(version: u32, keeps: Vec<u32>) -> Self {
+        Self { version, keeps }
+    }
+}
