@@ -13,7 +13,8 @@ enum Reached {
 }
 
 pub(crate) fn spread(graph: &mut Lineage) {
-    let fields: [fn(&mut Column) -> &mut Option<Text>; 2] = [|column| &mut column.data_type, |column| &mut column.label];
+    let fields: [fn(&mut Column) -> &mut Option<Text>; 2] =
+        [|column| &mut column.data_type, |column| &mut column.label];
     let mut copies = None;
     for field in fields {
         let own: Vec<Option<Text>> = columns(graph).map(|column| field(column).clone()).collect();
@@ -51,7 +52,8 @@ fn identity_links(graph: &Lineage) -> Vec<(usize, usize)> {
 }
 
 fn propagate(own: &[Option<Text>], links: &[(usize, usize)]) -> Vec<Reached> {
-    let mut reached: Vec<Reached> = own.iter().map(|value| value.clone().map_or(Reached::Nothing, Reached::One)).collect();
+    let mut reached: Vec<Reached> =
+        own.iter().map(|value| value.clone().map_or(Reached::Nothing, Reached::One)).collect();
     let mut pending: Vec<usize> = (0..own.len()).filter(|&column| own[column].is_some()).collect();
     while let Some(column) = pending.pop() {
         let first = links.partition_point(|link| link.0 < column);

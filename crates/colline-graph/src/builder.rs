@@ -136,13 +136,17 @@ impl Lineage {
     }
 
     fn list_endpoints(&mut self) {
-        let mut listed: FxHashMap<&Text, FxHashSet<&Text>> =
-            self.nodes.iter().map(|node| (&node.id, node.columns.iter().map(|column| &column.name).collect())).collect();
+        let mut listed: FxHashMap<&Text, FxHashSet<&Text>> = self
+            .nodes
+            .iter()
+            .map(|node| (&node.id, node.columns.iter().map(|column| &column.name).collect()))
+            .collect();
         let mut missing: BTreeMap<Text, Vec<Text>> = BTreeMap::new();
 
         let written = self.edges.iter().map(|edge| (&edge.target, Some(&edge.target_column)));
         let read = self.edges.iter().map(|edge| (&edge.source, Some(&edge.source_column)));
-        let rows = self.row_edges.iter().flat_map(|edge| [(&edge.source, Some(&edge.source_column)), (&edge.target, None)]);
+        let rows =
+            self.row_edges.iter().flat_map(|edge| [(&edge.source, Some(&edge.source_column)), (&edge.target, None)]);
         let mentioned = self.jobs.iter().flat_map(|job| &job.mentions).map(|named| (&named.table, Some(&named.column)));
         let tables = self.jobs.iter().flat_map(|job| job.inputs.iter().chain(&job.outputs)).map(|table| (table, None));
         for (table, column) in written.chain(read).chain(rows).chain(mentioned).chain(tables) {

@@ -142,7 +142,12 @@ pub struct RowEdge {
 
 impl RowEdge {
     /// An exact row edge with no condition.
-    pub fn new(source: impl Into<Text>, source_column: impl Into<Text>, target: impl Into<Text>, kind: RowKind) -> Self {
+    pub fn new(
+        source: impl Into<Text>,
+        source_column: impl Into<Text>,
+        target: impl Into<Text>,
+        kind: RowKind,
+    ) -> Self {
         Self {
             source: source.into(),
             source_column: source_column.into(),

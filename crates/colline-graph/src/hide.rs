@@ -23,7 +23,8 @@ impl Lineage {
         if hidden.is_empty() {
             return self;
         }
-        let mut tables: FxHashMap<Text, Hidden> = hidden.into_iter().map(|node| (node.id.clone(), Hidden::new(node))).collect();
+        let mut tables: FxHashMap<Text, Hidden> =
+            hidden.into_iter().map(|node| (node.id.clone(), Hidden::new(node))).collect();
         let (mut edges, mut row_edges) = (Vec::new(), Vec::new());
         for edge in std::mem::take(&mut self.edges) {
             match tables.get_mut(&edge.target) {
@@ -147,7 +148,9 @@ impl Crossing {
             let version = pair(&outer.versions).source;
             let place = (outer.source.clone(), outer.source_column.clone(), version, outer.target_column.clone());
             if visited.insert((place, outer.is_identity())) {
-                pending.extend(table.feeding(&outer.source_column, version).into_iter().filter_map(|inner| compose(inner, &outer)));
+                pending.extend(
+                    table.feeding(&outer.source_column, version).into_iter().filter_map(|inner| compose(inner, &outer)),
+                );
             }
         }
         traced
@@ -177,7 +180,12 @@ impl Crossing {
             for edge in table.row_edges.iter().filter(|edge| sees(&edge.versions)) {
                 let versions = read_as(&edge.versions);
                 pending.push((edge.source.clone(), versions, target.clone(), jobs.clone()));
-                inherited.push(RowEdge { target: target.clone(), jobs: jobs.clone(), versions: vec![versions], ..edge.clone() });
+                inherited.push(RowEdge {
+                    target: target.clone(),
+                    jobs: jobs.clone(),
+                    versions: vec![versions],
+                    ..edge.clone()
+                });
             }
             for edge in table.feeding(&marker::STAR.into(), versions.source) {
                 pending.push((edge.source, read_as(&edge.versions), target.clone(), jobs.clone()));
@@ -190,14 +198,17 @@ impl Crossing {
     fn rewire_jobs(&self, graph: &mut Lineage) {
         let mut sources: FxHashMap<&Text, FxHashSet<(&Text, &[Text])>> = FxHashMap::default();
         let edges = graph.edges.iter().map(|edge| (&edge.source, &edge.target, &edge.jobs));
-        for (source, target, jobs) in edges.chain(graph.row_edges.iter().map(|edge| (&edge.source, &edge.target, &edge.jobs))) {
+        for (source, target, jobs) in
+            edges.chain(graph.row_edges.iter().map(|edge| (&edge.source, &edge.target, &edge.jobs)))
+        {
             sources.entry(target).or_default().insert((source, jobs));
         }
         for job in &mut graph.jobs {
             if job.inputs.iter().any(|input| self.hides(input)) {
                 let traced = job.outputs.iter().filter_map(|output| sources.get(output)).flatten();
                 let own = traced.filter(|(_, jobs)| jobs.is_empty() || jobs.contains(&job.name));
-                let others: Vec<Text> = own.map(|found| found.0.clone()).filter(|id| !job.outputs.contains(id)).collect();
+                let others: Vec<Text> =
+                    own.map(|found| found.0.clone()).filter(|id| !job.outputs.contains(id)).collect();
                 job.inputs.extend(others);
             }
             job.inputs.retain(|id| !self.hides(id));
@@ -217,13 +228,15 @@ fn compose(inner: Edge, outer: &Edge) -> Option<Edge> {
             return None;
         }
         edge.target_column = inner.target_column.clone();
-        edge.except = if edge.target_column == marker::STAR { [&outer.except[..], &inner.except].concat() } else { Vec::new() };
+        edge.except =
+            if edge.target_column == marker::STAR { [&outer.except[..], &inner.except].concat() } else { Vec::new() };
     }
     if outer.is_identity() {
         (edge.transformation, edge.expression) = (inner.transformation.clone(), inner.expression.clone());
     }
     let plain = [Derivation::default()];
-    let [outers, inners] = [outer, &inner].map(|side| if side.derivations.is_empty() { &plain[..] } else { &side.derivations });
+    let [outers, inners] =
+        [outer, &inner].map(|side| if side.derivations.is_empty() { &plain[..] } else { &side.derivations });
     let ways = |side: &Edge, listed: &[Derivation]| side.derivations_omitted.saturating_add(listed.len() as u64);
     edge.derivations = (outers.iter())
         .flat_map(|a| inners.iter().map(move |b| Derivation::new(a.operations.iter().chain(&b.operations).cloned())))

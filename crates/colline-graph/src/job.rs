@@ -28,7 +28,14 @@ pub struct Job {
 impl Job {
     /// A job that reads and writes nothing yet.
     pub fn new(name: impl Into<Text>) -> Self {
-        Self { name: name.into(), inputs: Vec::new(), outputs: Vec::new(), file: None, line: None, mentions: Vec::new() }
+        Self {
+            name: name.into(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            file: None,
+            line: None,
+            mentions: Vec::new(),
+        }
     }
 }
 

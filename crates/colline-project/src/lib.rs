@@ -1,0 +1,14 @@
+//! Everything around the engine that touches the world: finding and reading files, configuration, and catalogs.
+
+mod analyzer;
+mod config;
+mod discover;
+mod error;
+mod live;
+mod schema;
+mod text;
+
+pub use analyzer::{Analysis, Analyzer, analyze};
+pub use config::Config;
+pub use error::Error;
+pub use text::read_text;

@@ -1,0 +1,24 @@
+//! SQL to lineage: text is parsed to our syntax tree, bound to plans, and the plans' edges are linked into one graph.
+//! Nothing here reads a file or opens a connection.
+
+mod bind;
+mod catalog;
+mod derive;
+mod dialect;
+mod expr;
+mod limits;
+mod link;
+mod name;
+mod parse;
+mod plan;
+mod problem;
+mod rules;
+mod schema;
+mod secrets;
+mod syntax;
+
+pub use catalog::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
+pub use dialect::{Dialect, UnknownDialect};
+pub use limits::MAX_SCRIPT_BYTES;
+pub use link::{Script, Settings, Workers, analyze};
+pub use secrets::mask_credentials;

@@ -1,0 +1,86 @@
+//! Column-level data lineage from SQL: where each column comes from, and how it is computed.
+//!
+//! # Analyse text
+//!
+//! ```
+//! use colline::{Analyzer, Certainty, Dialect, Transformation};
+//!
+//! let sql = "create table totals as select customer_id, sum(amount) as total from orders group by 1";
+//! let lineage = Analyzer::new().dialect(Dialect::Postgres).analyze_sql(sql)?;
+//!
+//! let edge = lineage.edges().iter().find(|edge| edge.target_column == "total").unwrap();
+//! assert_eq!(edge.endpoints(), ("orders", "amount", "totals", "total"));
+//! assert_eq!(edge.transformation, Some(Transformation::Aggregation));
+//! assert_eq!(edge.expression.as_deref(), Some("SUM(amount)"));
+//! // Nothing says what columns `orders` has.
+//! assert_eq!(edge.certainty, Certainty::Inferred);
+//! # Ok::<(), colline::Error>(())
+//! ```
+//!
+//! # Analyse a folder
+//!
+//! Files are linked in whatever order they need. What could not be worked out is in [`Lineage::diagnostics`].
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let folder = folder.path();
+//! std::fs::write(folder.join("a_report.sql"), "select *, discount from orders")?;
+//! std::fs::write(folder.join("tables.sql"), "create table orders (id int, amount numeric)")?;
+//!
+//! let lineage = colline::Analyzer::new().analyze_paths([folder])?;
+//!
+//! let amount = lineage.node("a_report").unwrap().column("amount").unwrap();
+//! assert_eq!(amount.data_type.as_deref(), Some("numeric"));
+//! assert_eq!(lineage.diagnostics()[0].to_string(), "unresolved reference in SELECT: discount");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Supply a catalog
+//!
+//! [`MemoryCatalog`] holds a fixed list of tables. For anything else, implement [`Catalog`].
+//!
+//! ```
+//! use colline::{Analyzer, Catalog, CatalogError, CatalogTable, Column};
+//!
+//! struct Warehouse;
+//!
+//! impl Catalog for Warehouse {
+//!     fn table(&self, name: &[&str]) -> Result<Option<CatalogTable>, CatalogError> {
+//!         let columns = [Column::new("id").with_type("bigint"), Column::new("email").with_label("Contact address")];
+//!         Ok((name == ["crm", "users"]).then(|| CatalogTable::new(columns)))
+//!     }
+//! }
+//!
+//! let lineage = Analyzer::new().catalog(Warehouse).analyze_sql("create view people as select * from crm.users")?;
+//!
+//! let email = lineage.node("people").unwrap().column("email").unwrap();
+//! assert_eq!(email.label.as_deref(), Some("Contact address"));
+//! # Ok::<(), colline::Error>(())
+//! ```
+//!
+//! # Build a graph by hand, and write and read the document
+//!
+//! ```
+//! use colline::{Edge, JsonOptions, Lineage, Node, NodeKind, Transformation};
+//!
+//! let lineage = Lineage::builder()
+//!     .node(Node::new("orders", ["id", "amount"]))
+//!     .edge(Edge::new("orders", "amount", "daily", "total").computed(Transformation::Aggregation, "SUM(amount)"))
+//!     .build();
+//! assert_eq!(lineage.node("daily").unwrap().kind, NodeKind::Target);
+//!
+//! let mut line = Vec::new();
+//! lineage.write_json(&mut line, JsonOptions::default().compact(true))?;
+//! assert_eq!(Lineage::from_json(std::str::from_utf8(&line)?)?, lineage);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+pub use colline_graph::{
+    Category, Certainty, Column, ColumnRef, DataFile, Derivation, Diagnostic, DocumentError, Edge, FORMAT_VERSION, Job,
+    JsonOptions, Key, KeyKind, Lineage, LineageBuilder, Metadata, Model, Node, NodeKind, Operation, OperationKind,
+    RelationType, RowEdge, RowKind, Text, Transformation, Version, VersionPair, marker,
+};
+pub use colline_project::{Analyzer, Error};
+pub use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect, MemoryCatalog, UnknownDialect};

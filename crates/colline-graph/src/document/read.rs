@@ -59,11 +59,12 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, DocumentError> {
     // Tracking the place slows reading, so it is done only once something is known to be wrong.
     serde_json::from_str(text).map_err(|error| {
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-        let steps = tracked.as_ref().err().into_iter().flat_map(|tracked| tracked.path()).filter_map(|step| match step {
-            Segment::Seq { index } => Some(format!("item {}", index + 1)),
-            Segment::Map { key } | Segment::Enum { variant: key } => Some(format!("\"{key}\"")),
-            Segment::Unknown => None,
-        });
+        let steps =
+            tracked.as_ref().err().into_iter().flat_map(|tracked| tracked.path()).filter_map(|step| match step {
+                Segment::Seq { index } => Some(format!("item {}", index + 1)),
+                Segment::Map { key } | Segment::Enum { variant: key } => Some(format!("\"{key}\"")),
+                Segment::Unknown => None,
+            });
         let place = steps.collect::<Vec<_>>().join(", ");
         DocumentError::Malformed { place: if place.is_empty() { TOP.into() } else { place }, cause: error.to_string() }
     })
@@ -250,7 +251,8 @@ impl JsonEdge {
     }
 
     fn versions(&self) -> Vec<VersionPair> {
-        let [sources, targets] = [&self.source_version, &self.target_version].map(|side| side.as_ref().map_or(&[][..], OneOrMany::as_slice));
+        let [sources, targets] =
+            [&self.source_version, &self.target_version].map(|side| side.as_ref().map_or(&[][..], OneOrMany::as_slice));
         let pair = |index| VersionPair { source: sources.get(index).copied(), target: targets.get(index).copied() };
         (0..sources.len().max(targets.len())).map(pair).collect()
     }

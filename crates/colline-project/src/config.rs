@@ -1,0 +1,103 @@
+//! `colline.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use colline_sql::Dialect;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Analyzer, Error, read_text};
+
+const FILE_NAME: &str = "colline.toml";
+
+/// The options of every command that reads paths. A key is its flag's name, with `-` or `_`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(deserialize_with = "dialect")]
+    pub dialect: Option<Dialect>,
+    #[serde(alias = "schemas", deserialize_with = "paths")]
+    pub schema: Vec<PathBuf>,
+    #[serde(alias = "default-database")]
+    pub default_database: Option<String>,
+    #[serde(alias = "default-schema")]
+    pub default_schema: Option<String>,
+    pub namespace: Option<String>,
+    #[serde(alias = "vars", deserialize_with = "values")]
+    pub var: BTreeMap<String, String>,
+    /// The target of a dbt profile. Plain SQL has no use for it.
+    pub target: Option<String>,
+    pub threads: Option<usize>,
+    pub strict: bool,
+    #[serde(alias = "hide-temporary")]
+    pub hide_temporary: bool,
+}
+
+impl Config {
+    /// The nearest `colline.toml` at or above the first path, within its repository; else the current folder's.
+    pub fn for_paths(paths: &[PathBuf]) -> Result<Self, Error> {
+        let starts = paths
+            .first()
+            .filter(|path| path.as_os_str() != "-")
+            .into_iter()
+            .map(PathBuf::as_path)
+            .chain([Path::new(".")]);
+        let mut folders = starts.filter_map(|start| crate::discover::absolute(start, start.is_dir()).ok());
+        let nearest = |start: PathBuf| {
+            let top =
+                start.ancestors().find(|folder| folder.join(FILE_NAME).is_file() || folder.join(".git").exists())?;
+            Some(top.join(FILE_NAME)).filter(|file| file.is_file())
+        };
+        folders.find_map(nearest).map_or(Ok(Self::default()), |file| Self::read(&file))
+    }
+
+    fn read(file: &Path) -> Result<Self, Error> {
+        let text = read_text(file).map_err(Error::reading(file))?.replace("\r\n", "\n").replace('\r', "\n");
+        // The parser's own message quotes the line, which could hold a password.
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
+            let line =
+                error.span().map_or(1, |span| text[..text.floor_char_boundary(span.start)].matches('\n').count() + 1);
+            let is_connect = error.message().starts_with("unknown field `connect`");
+            let cause = if is_connect {
+                "a connection is given by --connect or COLLINE_CONNECT, never by a project's files"
+            } else {
+                error.message()
+            };
+            Error::invalid(file, format!("line {line}: {cause}"))
+        })?;
+        config.schema.iter_mut().for_each(|schema| *schema = file.with_file_name("").join(&schema));
+        Ok(config)
+    }
+
+    pub fn analyzer(&self) -> Analyzer {
+        let mut analyzer = Analyzer::new().threads(self.threads.unwrap_or(0)).hide_temporary(self.hide_temporary);
+        analyzer = self.dialect.into_iter().fold(analyzer, Analyzer::dialect);
+        analyzer = self.schema.iter().fold(analyzer, Analyzer::schema_file);
+        analyzer = self.default_database.iter().fold(analyzer, Analyzer::default_database);
+        analyzer = self.default_schema.iter().fold(analyzer, Analyzer::default_schema);
+        analyzer = self.namespace.iter().fold(analyzer, Analyzer::namespace);
+        self.var.iter().fold(analyzer, |analyzer, (name, value)| analyzer.var(name, value))
+    }
+}
+
+fn dialect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Dialect>, D::Error> {
+    String::deserialize(deserializer)?.parse().map(Some).map_err(serde::de::Error::custom)
+}
+
+fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a path, or a list of paths")]
+    enum Paths {
+        One(PathBuf),
+        Many(Vec<PathBuf>),
+    }
+    Ok(match Paths::deserialize(deserializer)? {
+        Paths::One(path) => vec![path],
+        Paths::Many(paths) => paths,
+    })
+}
+
+fn values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let text = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    Ok(toml::Table::deserialize(deserializer)?.into_iter().map(|(name, value)| (name, text(value))).collect())
+}

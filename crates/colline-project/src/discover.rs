@@ -1,0 +1,103 @@
+//! Finds the files under the given paths, and names them relative to the folder that holds them all.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+
+const SQL_EXTENSIONS: [&str; 7] = ["sql", "ddl", "hql", "psql", "pgsql", "tsql", "bqsql"];
+
+pub(crate) struct Discovery {
+    pub root: PathBuf,
+    pub files: Vec<Found>,
+}
+
+pub(crate) struct Found {
+    pub path: PathBuf,
+    /// It was named, not found in a folder, so it may be a saved document and must be readable.
+    pub is_named: bool,
+    /// Why it, or the folder of this name, could not be looked at.
+    pub failure: Option<io::Error>,
+}
+
+impl Discovery {
+    pub(crate) fn of(paths: &[&Path]) -> Result<Self, Error> {
+        let (mut root, mut files, mut may_repeat): (Option<PathBuf>, _, _) = (None, Vec::new(), paths.len() > 1);
+        for path in paths {
+            let is_folder = path.metadata().map_err(Error::reading(path))?.is_dir();
+            let path = absolute(path, is_folder).map_err(Error::reading(path))?;
+            let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
+            root = Some(root.map_or(folder.into(), |root| {
+                root.components().zip(folder.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
+            }));
+            if is_folder {
+                may_repeat |= walk(&path, &mut files);
+            } else {
+                files.push(Found { path, is_named: true, failure: None });
+            }
+        }
+        if may_repeat {
+            drop_repeats(&mut files);
+        }
+        Ok(Self { root: root.unwrap_or_default(), files })
+    }
+
+    /// The path from the root, with `/` between its parts on every system.
+    pub(crate) fn relative(&self, path: &Path) -> String {
+        let relative = path.strip_prefix(&self.root).ok().or(path.file_name().map(Path::new)).unwrap_or(path);
+        relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    }
+}
+
+/// A file keeps its own name even when it is a link, since a model is named after it.
+pub(crate) fn absolute(path: &Path, is_folder: bool) -> io::Result<PathBuf> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if !is_folder => Ok(Path::new(".").join(folder).canonicalize()?.join(name)),
+        _ => path.canonicalize(),
+    }
+}
+
+fn is_sql(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| SQL_EXTENSIONS.iter().any(|sql| extension.eq_ignore_ascii_case(sql)))
+}
+
+/// Adds the folder's SQL files, and says whether it met a link.
+fn walk(folder: &Path, files: &mut Vec<Found>) -> bool {
+    // Only the project's own ignore files count, so that every machine finds the same files.
+    let in_repository = folder.ancestors().any(|above| above.join(".git").exists());
+    let mut walker = ignore::WalkBuilder::new(folder);
+    walker
+        .follow_links(true)
+        .git_global(false)
+        .git_exclude(false)
+        .ignore(false)
+        .require_git(in_repository)
+        .parents(in_repository);
+    let mut has_links = false;
+    for entry in walker.build() {
+        match entry {
+            Ok(entry) => {
+                has_links |= entry.path_is_symlink();
+                if entry.file_type().is_some_and(|kind| kind.is_file()) && is_sql(entry.path()) {
+                    files.push(Found { path: entry.into_path(), is_named: false, failure: None });
+                }
+            }
+            // A link that loops, or a broken link to something that is not SQL, hides nothing.
+            Err(ignore::Error::WithPath { path, err }) if is_sql(&path) || path.is_dir() => {
+                let failure = err.io_error().map(|cause| io::Error::from(cause.kind()));
+                files.extend(failure.is_some().then_some(Found { path, is_named: false, failure }));
+            }
+            Err(_) => {}
+        }
+    }
+    has_links
+}
+
+/// Keeps each file once, under its real path if it was found by that too.
+fn drop_repeats(files: &mut Vec<Found>) {
+    let real = |file: &Found| file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
+    files.sort_by_cached_key(|file| (real(file) != file.path, file.path.clone(), !file.is_named));
+    let mut seen = BTreeSet::new();
+    files.retain(|file| seen.insert(real(file)));
+}

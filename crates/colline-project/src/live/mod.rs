@@ -1,0 +1,76 @@
+//! Catalogs of running databases. They only ever read, and connect only when a table is first asked for.
+
+mod duckdb;
+mod postgres;
+mod tls;
+
+use std::sync::Arc;
+
+use colline_graph::{Column, Key, KeyKind, Text};
+use colline_sql::{Catalog, CatalogTable, Dialect};
+use serde::Deserialize;
+
+use crate::Error;
+
+pub(crate) struct Connection {
+    pub catalog: Arc<dyn Catalog>,
+    pub dialect: Dialect,
+    /// As OpenLineage names the platform.
+    pub namespace: String,
+}
+
+impl Connection {
+    pub(crate) fn new(address: &str) -> Result<Self, Error> {
+        match address.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => postgres::connection(address),
+            None if address.contains("host=") || address.contains("dbname=") => postgres::connection(address),
+            Some(("duckdb", path)) => Ok(duckdb::connection(path)),
+            None if !address.contains(['=', '@']) || std::path::Path::new(address).is_file() => {
+                Ok(duckdb::connection(address))
+            }
+            _ => Err(Error::Connection("expected postgres://USER@HOST/DATABASE, or the path of a DuckDB file".into())),
+        }
+    }
+}
+
+/// A table as each database's query describes it, in JSON.
+#[derive(Deserialize)]
+struct Description {
+    name: Vec<Text>,
+    columns: Option<Vec<ColumnDescription>>,
+    keys: Option<Vec<KeyDescription>>,
+    view_sql: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ColumnDescription {
+    name: Text,
+    data_type: Option<Text>,
+    label: Option<Text>,
+}
+
+#[derive(Deserialize)]
+struct KeyDescription {
+    kind: KeyKind,
+    columns: Vec<Text>,
+    referenced_table: Option<Text>,
+    referenced_columns: Option<Vec<Text>>,
+}
+
+impl From<Description> for CatalogTable {
+    fn from(description: Description) -> Self {
+        let mut table = Self::new(description.columns.into_iter().flatten().map(|described| {
+            let mut column = Column::new(described.name);
+            (column.data_type, column.label) = (described.data_type, described.label);
+            column
+        }));
+        table.keys.extend(description.keys.into_iter().flatten().map(|described| {
+            let mut key = Key::new(described.kind, described.columns);
+            (key.references, key.referenced_columns) =
+                (described.referenced_table, described.referenced_columns.unwrap_or_default());
+            key
+        }));
+        (table.name, table.view_sql) = (description.name, description.view_sql);
+        table
+    }
+}

@@ -1,0 +1,99 @@
+use std::error::Error as _;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect};
+use postgres::config::Host;
+use postgres::{Client, Config};
+
+use super::tls::Tls;
+use super::{Connection, Description};
+use crate::Error;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const SESSION: &str = "set default_transaction_read_only = on; set statement_timeout = '10s'";
+
+pub(super) fn connection(address: &str) -> Result<Connection, Error> {
+    let (address, tls) = Tls::take_options(address);
+    // The parser's message can quote a part of the address.
+    let mut config: Config = address.parse().map_err(|_| {
+        Error::Connection(
+            "it is not a valid PostgreSQL URL; percent-encode any special character in the password".into(),
+        )
+    })?;
+    let variable = |name| std::env::var(name).ok();
+    if config.get_hosts().is_empty() {
+        config.host(&variable("PGHOST").unwrap_or("localhost".into()));
+    }
+    if let (true, Some(port)) = (config.get_ports().is_empty(), variable("PGPORT").and_then(|port| port.parse().ok())) {
+        config.port(port);
+    }
+    if let (None, Some(user)) = (config.get_user(), variable("PGUSER")) {
+        config.user(&user);
+    }
+    if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
+        config.password(password);
+    }
+    if config.get_connect_timeout().is_none() {
+        config.connect_timeout(CONNECT_TIMEOUT);
+    }
+    let host = if let Some(Host::Tcp(host)) = config.get_hosts().first() { host } else { "localhost" };
+    // An `@` that was not encoded leaves the end of the password in the host.
+    if host.contains('@') {
+        return Err(Error::Connection(
+            "the URL has a second `@`; percent-encode any special character in the password".into(),
+        ));
+    }
+    let namespace = format!("postgres://{host}:{}", config.get_ports().first().unwrap_or(&5432));
+    Ok(Connection {
+        catalog: Arc::new(Postgres { config, tls, client: Mutex::new(None) }),
+        dialect: Dialect::Postgres,
+        namespace,
+    })
+}
+
+struct Postgres {
+    config: Config,
+    tls: Tls,
+    /// A failure to connect is kept, so that it is waited for only once.
+    client: Mutex<Option<Result<Client, String>>>,
+}
+
+impl Postgres {
+    /// The driver's own time-out covers only the socket, not a server that accepts it and then says nothing.
+    fn connect(&self) -> Result<Client, String> {
+        let (config, tls, (sender, receiver)) =
+            (self.config.clone(), self.tls.connector()?, std::sync::mpsc::channel());
+        let limit = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        std::thread::spawn(move || {
+            sender.send(config.connect(tls).and_then(|mut client| client.batch_execute(SESSION).map(|()| client))).ok()
+        });
+        receiver.recv_timeout(limit).map_err(|_| "the server did not answer in time")?.map_err(|error| describe(&error))
+    }
+}
+
+impl Catalog for Postgres {
+    fn table(&self, name: &[&str]) -> Result<Option<CatalogTable>, CatalogError> {
+        let mut client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
+        let client = client.get_or_insert_with(|| self.connect()).as_mut().map_err(|cause| cause.clone())?;
+        let (database, local) = name.split_at(name.len().saturating_sub(2));
+        let quoted: Vec<String> = local.iter().map(|part| format!("\"{}\"", part.replace('"', "\"\""))).collect();
+        let row = client
+            .query_opt(include_str!("postgres.sql"), &[&quoted.join("."), &database.last()])
+            .map_err(|error| describe(&error))?;
+        let Some(row) = row else { return Ok(None) };
+        Ok(Some(serde_json::from_str::<Description>(row.try_get(0)?)?.into()))
+    }
+}
+
+fn describe(error: &postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        // The server's own text names the user.
+        (Some(refusal), _) if refusal.code().code().starts_with("28") => {
+            "the server refused the user or the password".into()
+        }
+        (Some(refusal), _) => refusal.message().into(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

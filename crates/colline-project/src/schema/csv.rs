@@ -1,0 +1,124 @@
+//! A CSV of `information_schema.columns`, as a client or a spreadsheet saves it.
+
+use colline_graph::{Column, Text};
+use colline_sql::{CatalogTable, MemoryCatalog};
+use csv::{ReaderBuilder, StringRecord, StringRecordsIntoIter, Trim};
+use indexmap::IndexMap;
+
+/// How many rows of titles and notes may come before the header.
+const MAX_ROWS_BEFORE_HEADER: usize = 50;
+
+/// The position of each field that we read.
+struct Header {
+    record: StringRecord,
+    qualifiers: [Option<usize>; 2],
+    table: usize,
+    column: usize,
+    position: Option<usize>,
+    data_type: Option<usize>,
+    label: Option<usize>,
+}
+
+impl Header {
+    fn of(record: StringRecord) -> Option<Self> {
+        let keys: Vec<String> = record
+            .iter()
+            .map(|cell| cell.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), ""))
+            .collect();
+        let find = |names: &[&str]| names.iter().find_map(|name| keys.iter().position(|key| key == name));
+        Some(Self {
+            qualifiers: [
+                find(&["tablecatalog", "databasename", "database", "catalog"]),
+                find(&["tableschema", "schemaname", "schema", "owner"]),
+            ],
+            table: find(&["tablename", "table"])?,
+            column: find(&["columnname", "column"])?,
+            position: find(&["ordinalposition", "columnindex", "columnid", "position"]),
+            data_type: find(&["fulldatatype", "columntype", "datatype", "type"]),
+            label: find(&["comment", "columncomment", "description", "label", "comments", "remarks"]),
+            record,
+        })
+    }
+}
+
+/// The header, and the rows after it. The separator is whichever gives a header.
+fn rows(text: &str) -> Option<(Header, StringRecordsIntoIter<&[u8]>)> {
+    b",;\t|".iter().find_map(|separator| {
+        let reader = ReaderBuilder::new()
+            .delimiter(*separator)
+            .has_headers(false)
+            .flexible(true)
+            .trim(Trim::All)
+            .from_reader(text.as_bytes());
+        let mut records = reader.into_records();
+        let header = records.by_ref().take(MAX_ROWS_BEFORE_HEADER).find_map(|record| Header::of(record.ok()?))?;
+        Some((header, records))
+    })
+}
+
+pub(super) fn has_header(text: &str) -> bool {
+    rows(text).is_some()
+}
+
+pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (header, records) = rows(&text)
+        .ok_or("no row names both table_name and column_name, as the header of information_schema.columns does")?;
+    let mut tables: IndexMap<Vec<Text>, Vec<(u64, Column)>> = IndexMap::new();
+    for record in records {
+        let record = record.map_err(|error| error.to_string())?;
+        let line = record.position().map_or(0, |position| position.line());
+        let cell = |index: Option<usize>| {
+            record.get(index?).filter(|cell| !cell.is_empty() && *cell != "NULL" && *cell != "\\N")
+        };
+        // A blank row, a rule under the header, a footer such as `(12 rows)`, or the header again.
+        let is_note = record.iter().skip(1).all(str::is_empty)
+            && (record.len() == 1 || header.table > 0 || cell(Some(0)).is_none());
+        if is_note
+            || record == header.record
+            || record.iter().all(|cell| cell.chars().all(|letter| "-+:".contains(letter)))
+        {
+            continue;
+        }
+        let (Some(table), Some(name)) = (cell(Some(header.table)), cell(Some(header.column))) else {
+            return Err(format!(
+                "line {line}: the row has no {}",
+                if cell(Some(header.table)).is_none() { "table_name" } else { "column_name" }
+            ));
+        };
+        if record.iter().skip(header.record.len()).any(|cell| !cell.is_empty())
+            || name.contains('\n')
+            || table.contains('\n')
+        {
+            return Err(format!(
+                "line {line}: the row does not fit the header; a cell that holds the separator must be in quotes, and each quote must close"
+            ));
+        }
+        let number = |text: &str| {
+            text.split(['.', ','])
+                .next()
+                .and_then(|whole| whole.parse().ok())
+                .ok_or(format!("line {line}: ordinal_position \"{text}\" is not a whole number"))
+        };
+        let mut column = Column::new(name);
+        (column.data_type, column.label) = (cell(header.data_type).map(Into::into), cell(header.label).map(Into::into));
+        // MySQL's only catalog is called `def`, and is in no name.
+        let qualifiers = [cell(header.qualifiers[0]).filter(|catalog| *catalog != "def"), cell(header.qualifiers[1])];
+        let full_name = qualifiers.into_iter().flatten().chain([table]).map(Into::into).collect();
+        tables.entry(full_name).or_default().push((cell(header.position).map_or(Ok(u64::MAX), number)?, column));
+    }
+    if tables.is_empty() {
+        return Err("it has a header and no rows".into());
+    }
+    for (name, mut columns) in tables {
+        columns.sort_by_key(|(position, _)| *position);
+        let mut seen = std::collections::BTreeSet::new();
+        let mut table = CatalogTable::new(
+            columns.into_iter().map(|(_, column)| column).filter(|column| seen.insert(column.name.clone())),
+        );
+        // With no field for the schema, the table's own may be dotted.
+        table.name = if name.len() > 1 { name.clone() } else { Vec::new() };
+        catalog.insert(&name[0], table);
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The files that `--schema` takes. Each is told by its content, whatever it is called.
+
+mod csv;
+mod json;
+
+use std::path::Path;
+
+use colline_graph::{Category, Diagnostic, Node, marker};
+use colline_sql::{CatalogTable, MemoryCatalog, Script, Settings, Workers};
+
+use crate::{Error, read_text};
+
+/// Adds the file's tables to the catalog. Gives the diagnostics of DDL that could be read only in part.
+pub(crate) fn read(
+    path: &Path,
+    settings: &Settings,
+    workers: &Workers,
+    catalog: &mut MemoryCatalog,
+) -> Result<Vec<Diagnostic>, Error> {
+    let text = read_text(path).map_err(Error::reading(path))?;
+    let has_extension = |names: &[&str]| {
+        path.extension().is_some_and(|extension| names.iter().any(|name| extension.eq_ignore_ascii_case(name)))
+    };
+    let read = if has_extension(&["json"]) || text.trim_start().starts_with('{') {
+        json::read(&text, catalog)
+    } else if has_extension(&["csv", "tsv"]) || (!has_extension(&["sql", "ddl"]) && csv::has_header(&text)) {
+        csv::read(&text, catalog)
+    } else {
+        return read_ddl(path, text, settings, workers, catalog);
+    };
+    read.map(|()| Vec::new()).map_err(|cause| Error::invalid(path, cause))
+}
+
+fn read_ddl(
+    path: &Path,
+    text: String,
+    settings: &Settings,
+    workers: &Workers,
+    catalog: &mut MemoryCatalog,
+) -> Result<Vec<Diagnostic>, Error> {
+    let name = path.file_name().map(|name| name.to_string_lossy());
+    let lineage = colline_sql::analyze(vec![Script::new(name.as_deref(), text)], settings, catalog, workers);
+    let defined: Vec<&Node> =
+        lineage.jobs().iter().flat_map(|job| &job.outputs).filter_map(|id| lineage.node(id)).collect();
+    let unread: Vec<Diagnostic> =
+        lineage.diagnostics().iter().filter(|diagnostic| diagnostic.category == Category::Syntax).cloned().collect();
+    if defined.is_empty() {
+        let first = unread.first().map(|diagnostic| format!(" (line {}: {diagnostic})", diagnostic.line.unwrap_or(1)));
+        let cause = format!(
+            "it defines no table; a schema file is JSON, CREATE TABLE statements, or a CSV of information_schema.columns{}",
+            first.unwrap_or_default()
+        );
+        return Err(Error::invalid(path, cause));
+    }
+    add_nodes(defined.into_iter(), catalog);
+    Ok(unread)
+}
+
+pub(crate) fn add_nodes<'n>(nodes: impl Iterator<Item = &'n Node>, catalog: &mut MemoryCatalog) {
+    for node in nodes.filter(|node| node.id != marker::RESULT && node.id != marker::FILE && !node.temporary) {
+        let mut table =
+            CatalogTable::new(node.columns.iter().filter(|column| column.name != marker::DELETION).cloned());
+        table.keys.clone_from(&node.keys);
+        catalog.insert(&node.id, table);
+    }
+}

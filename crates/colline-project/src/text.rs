@@ -1,0 +1,62 @@
+//! The one place where bytes become text.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use colline_sql::MAX_SCRIPT_BYTES;
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+/// A file's text, whichever way it was saved.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    read_all(file, length)
+}
+
+pub(crate) fn read_all(reader: impl Read, expected_length: u64) -> io::Result<String> {
+    let too_large = || io::Error::other(format!("a file is limited to {MAX_SCRIPT_BYTES} bytes"));
+    let mut bytes = Vec::with_capacity(
+        usize::try_from(expected_length).ok().filter(|length| *length <= MAX_SCRIPT_BYTES).ok_or_else(too_large)? + 1,
+    );
+    reader.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_SCRIPT_BYTES { Err(too_large()) } else { Ok(decode(bytes)) }
+}
+
+fn decode(mut bytes: Vec<u8>) -> String {
+    if let Some(mark) = [b"\xff\xfe\0\0", b"\0\0\xfe\xff"].iter().position(|mark| bytes.starts_with(*mark)) {
+        let code = |unit: &[u8; 4]| if mark == 0 { u32::from_le_bytes(*unit) } else { u32::from_be_bytes(*unit) };
+        return bytes[4..]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|unit| char::from_u32(code(unit)).unwrap_or(char::REPLACEMENT_CHARACTER))
+            .collect();
+    }
+    if let Some(encoding) = utf16(&bytes) {
+        return encoding.decode_with_bom_removal(&bytes).0.into_owned();
+    }
+    if bytes.starts_with(b"\xef\xbb\xbf") {
+        bytes.drain(..3);
+    }
+    // Bytes that are not UTF-8 are Windows-1252. They are taken one run at a time, since a file can have been edited in both.
+    String::from_utf8(bytes).unwrap_or_else(|error| {
+        let runs = error.as_bytes().utf8_chunks();
+        runs.flat_map(|run| [run.valid().into(), WINDOWS_1252.decode_without_bom_handling(run.invalid()).0]).collect()
+    })
+}
+
+/// UTF-16 has a byte order mark, or else a zero beside most of its first letters.
+fn utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let units = bytes[..bytes.len().min(512)].as_chunks::<2>().0;
+    let is_mostly = |high: usize| {
+        units.iter().filter(|unit| unit[high] == 0 && unit[1 - high] >= b'\t').count() * 4 > units.len() * 3
+    };
+    match bytes {
+        [0xff, 0xfe, ..] => Some(UTF_16LE),
+        [0xfe, 0xff, ..] => Some(UTF_16BE),
+        _ => {
+            [(UTF_16LE, 1), (UTF_16BE, 0)].into_iter().find(|(_, high)| is_mostly(*high)).map(|(encoding, _)| encoding)
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Binds statements that define a table, and works out its schema afterwards.
+
+use colline_graph::{Category, Key};
+
+use super::Binder;
+use super::row::Row;
+use super::scope::{From, Scope};
+use crate::name::Name;
+use crate::plan::{ColumnId, Mode, Operator};
+use crate::schema::{Schema, SchemaColumn};
+use crate::syntax::{Change, ColumnDefinition, Create, Element, KeyDefinition, Path, TableName};
+
+impl Binder<'_> {
+    pub(super) fn create(&mut self, create: &Create, scope: &Scope) {
+        let (mut schema, mut partitions) = (Schema::default(), Schema::default());
+        for element in &create.elements {
+            self.add_element(
+                if matches!(element, Element::Partition(_)) { &mut partitions } else { &mut schema },
+                element,
+            );
+        }
+        let (rows, columns) = match &create.query {
+            Some(query) => {
+                let bound = self.query(query, scope);
+                (
+                    bound.relation,
+                    self.in_clause("CREATE", |binder| binder.created_columns(create, &mut schema, &bound.row)),
+                )
+            }
+            None => (self.plan.add_relation(Operator::Values, []), Vec::new()),
+        };
+        partitions.columns.retain(|column| schema.position(&column.name).is_none());
+        schema.columns.append(&mut partitions.columns);
+        // A table with no list of columns takes them from its files or from a first write.
+        if schema.columns.is_empty() && create.query.is_none() {
+            schema = Schema::unknown();
+        }
+        self.write(
+            self.dataset(&create.table),
+            rows,
+            columns,
+            if create.if_not_exists { Mode::Amend } else { Mode::Replace },
+        );
+        let definitions = create
+            .elements
+            .iter()
+            .filter_map(|element| if let Element::Column(column) = element { Some(column) } else { None });
+        self.generated_columns(&create.table, &schema, definitions.filter(|_| create.query.is_none()));
+        self.schemas.push((self.table(&create.table).id, schema));
+    }
+
+    /// What the query fills. The schema gains its columns that the statement does not list.
+    fn created_columns(&mut self, create: &Create, schema: &mut Schema, row: &Row) -> Vec<(Name, ColumnId)> {
+        let listed: Vec<Name> = schema.columns.iter().map(|column| column.name.clone()).collect();
+        let columns = match () {
+            () if listed.is_empty() || (create.by_name && row.is_closed()) => self.by_own_names(row),
+            () if create.by_name => self.fill_by_name(listed.iter(), row),
+            () if row.is_closed() && row.slots().len() > listed.len() => {
+                let renamed = self.with_column_names(row.clone(), &listed);
+                self.by_own_names(&renamed)
+            }
+            () => self.fill_by_position(listed.clone(), row, true, &create.table.path),
+        };
+        let mut seen: rustc_hash::FxHashSet<_> = listed.iter().map(|name| name.text.clone()).collect();
+        schema.columns.extend(
+            columns
+                .iter()
+                .filter(|(name, _)| seen.insert(name.text.clone()))
+                .map(|(name, _)| SchemaColumn::new(name.clone())),
+        );
+        columns
+    }
+
+    fn add_element(&mut self, schema: &mut Schema, element: &Element) {
+        match element {
+            Element::Column(column) | Element::Partition(column) => {
+                let ColumnDefinition { name, data_type, label, automatic, .. } = column.clone();
+                // A column of a child table that its parent has too is one column.
+                if schema.columns.len() > 4_096 || schema.position(&name).is_none() {
+                    schema.columns.push(SchemaColumn { name, data_type, label, automatic });
+                }
+            }
+            Element::Like(table) => {
+                self.scan_table(table, false, false);
+                schema
+                    .columns
+                    .extend(self.table(table).schema.as_deref().cloned().unwrap_or_else(Schema::unknown).columns);
+            }
+            Element::Key(KeyDefinition { kind, columns, references }) => {
+                let mut key = Key::new(*kind, columns.iter().map(|name| &name.text));
+                if let Some((table, columns)) = references {
+                    key.references = Some(self.table(table).node.clone());
+                    key.referenced_columns = columns.iter().map(|name| name.text.clone()).collect();
+                }
+                schema.keys.push(key);
+            }
+        }
+    }
+
+    /// A generated column comes from the others of its table.
+    fn generated_columns<'c>(
+        &mut self,
+        table: &TableName,
+        schema: &Schema,
+        columns: impl Iterator<Item = &'c ColumnDefinition>,
+    ) {
+        let generated: Vec<_> = columns.filter_map(|column| Some((&column.name, column.generated.as_ref()?))).collect();
+        if generated.is_empty() {
+            return;
+        }
+        let own = From::of(super::scope::Source {
+            name: self.table(table).parts.iter().cloned().collect(),
+            ..self.scan(self.dataset(table), Some(schema), true, true)
+        });
+        let scope = Scope::new(&own, None);
+        let mut columns = Vec::new();
+        for (name, expr) in generated {
+            let value = self.in_clause("a generated column", |binder| binder.expr(expr, &scope));
+            columns.push((name.clone(), self.computed(name.clone(), value)));
+        }
+        self.write(self.dataset(table), own.relation, columns, Mode::Standing);
+    }
+
+    pub(super) fn alter(&mut self, table: &TableName, changes: &[Change]) {
+        let mut schema = self.table(table).schema.as_deref().cloned().unwrap_or_else(Schema::unknown);
+        for change in changes {
+            match change {
+                Change::Add(element) => self.add_element(&mut schema, element),
+                Change::Drop(name) => {
+                    schema.columns.retain(|column| !column.name.matches(name));
+                    schema.keys.retain(|key| !key.columns.contains(&name.text));
+                }
+                Change::Rename(old, new) if old != new => self.rename_column(table, &mut schema, old, new),
+                Change::Rename(..) => {}
+                Change::Describe(described) => {
+                    let Some(position) = self.altered_column(table, &mut schema, &described.name) else { continue };
+                    let column = &mut schema.columns[position];
+                    column.data_type = described.data_type.clone().or(column.data_type.take());
+                    column.label = described.label.clone().or(column.label.take()).filter(|label| !label.is_empty());
+                }
+                Change::Move(name, after) => {
+                    let Some(column) = schema.position(name).map(|position| schema.columns.remove(position)) else {
+                        continue;
+                    };
+                    let position = after.as_ref().map_or(0, |after| {
+                        schema.position(after).map_or(schema.columns.len(), |position| position + 1)
+                    });
+                    schema.columns.insert(position, column);
+                }
+            }
+        }
+        self.generated_columns(
+            table,
+            &schema,
+            changes.iter().filter_map(|change| {
+                if let Change::Add(Element::Column(column)) = change { Some(column) } else { None }
+            }),
+        );
+        self.schemas.push((self.table(table).id, schema));
+    }
+
+    /// Where the column is. An open schema learns that it has it.
+    fn altered_column(&mut self, table: &TableName, schema: &mut Schema, name: &Name) -> Option<usize> {
+        if schema.position(name).is_none() {
+            if schema.is_closed() {
+                let detail = format!("{} has no such column", self.table(table).node);
+                self.in_clause("ALTER TABLE", |binder| {
+                    binder.report(Category::Unresolved, &Path::implied(name.clone(), table.path.at), detail)
+                });
+                return None;
+            }
+            schema.columns.push(SchemaColumn::new(name.clone()));
+        }
+        schema.position(name)
+    }
+
+    /// The values stay, so the new name comes from the old.
+    fn rename_column(&mut self, table: &TableName, schema: &mut Schema, old: &Name, new: &Name) {
+        let Some(position) = self.altered_column(table, schema, old) else { return };
+        let before = self.scan(self.dataset(table), Some(schema), true, false);
+        let columns =
+            self.fill_by_name(std::iter::once(old), &before.row).into_iter().map(|(_, id)| (new.clone(), id)).collect();
+        self.write(self.dataset(table), before.relation, columns, Mode::Amend);
+        schema.columns[position].name = new.clone();
+        schema
+            .keys
+            .iter_mut()
+            .flat_map(|key| &mut key.columns)
+            .filter(|name| **name == old.text)
+            .for_each(|name| *name = new.text.clone());
+    }
+
+    pub(super) fn rename(&mut self, pairs: &[(TableName, TableName)]) {
+        for (old, new) in pairs {
+            let before = self.scan_table(old, false, false);
+            let columns = self.by_own_names(&before.row);
+            self.write(self.dataset(new), before.relation, columns, Mode::Replace);
+            self.schemas
+                .push((self.table(new).id, self.table(old).schema.as_deref().cloned().unwrap_or_else(Schema::unknown)));
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! Binds inserts: which output fills which column.
+
+use std::rc::Rc;
+
+use colline_graph::{Category, Certainty};
+
+use super::resolve::variable_position;
+use super::row::{Row, Slot};
+use super::scope::{From, Scope, Source};
+use super::tail::{Claim, TailKind};
+use super::{Binder, Bound};
+use crate::name::Name;
+use crate::plan::{ColumnId, Dataset, Definition, Expr, Mode, RelationId, Scan};
+use crate::schema::Schema;
+use crate::syntax::{
+    Body, Destination, Insert, InsertArm, Path, Query, Returning, SelectItem, TableName, Upsert, Write, WriteKind,
+};
+
+/// How many positions of a cursor over an unexpanded star can be fetched.
+const POSITIONS_OF_OPEN_CURSOR: usize = 64;
+
+/// How a row is matched to a table's columns when none are listed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fill<'f> {
+    pub by_name: bool,
+    /// The row is VALUES, whose columns' names say nothing of the table's.
+    pub is_unnamed: bool,
+    pub partitions: &'f [(Path, bool)],
+    pub overwrite: bool,
+}
+
+impl Binder<'_> {
+    /// Binds a data-changing statement. Gives the rows of its RETURNING, if they go to an enclosing query.
+    pub(super) fn data_change(&mut self, write: &Write, scope: &Scope) -> Option<Bound> {
+        let changed = match &write.kind {
+            WriteKind::Insert(insert) => self.in_clause("INSERT", |binder| binder.insert(insert, scope)),
+            WriteKind::InsertMany(arms, source) => {
+                self.in_clause("INSERT", |binder| binder.insert_many(arms, source, scope))
+            }
+            WriteKind::Update(update) => self.in_clause("UPDATE", |binder| binder.update(update, scope)),
+            WriteKind::Delete(delete) => self.in_clause("DELETE", |binder| binder.delete(delete, scope)),
+            WriteKind::Merge(merge) => self.in_clause("MERGE", |binder| binder.merge(merge, scope)),
+        };
+        let mut returned = None;
+        for Returning { items, into } in &write.returning {
+            let from = self.returned_rows(&changed);
+            let bound = Bound {
+                relation: from.relation,
+                row: self.in_clause("RETURNING", |binder| binder.outputs(items, &scope.inner(&from))),
+            };
+            match into {
+                Some(into) => _ = self.deliver(into, &bound, Fill::default()),
+                None => returned = Some(bound),
+            }
+        }
+        returned
+    }
+
+    fn insert(&mut self, insert: &Insert, scope: &Scope) -> Changed {
+        let (source, tables) = self.query_with_from(&insert.source, scope, None);
+        let is_unnamed = matches!(insert.source.body, Body::Values(_));
+        let fill =
+            Fill { by_name: insert.by_name, is_unnamed, partitions: &insert.partitions, overwrite: insert.overwrite };
+        let columns = self.deliver(&insert.into, &source, fill);
+        let Destination::Table(table, _) = &insert.into else { return Changed::nothing(self.no_tables()) };
+        let target = self.scan_table(table, true, false);
+        let target = insert.alias.iter().fold(target, |target, alias| target.renamed(alias.clone()));
+        let from = From { relation: source.relation, ..From::of(target) };
+        if let Some(upsert) = &insert.upsert {
+            self.upsert(upsert, columns, &from, tables.as_ref(), scope);
+        }
+        Changed { from, target: Some(0), is_rewritten: true }
+    }
+
+    fn upsert(
+        &mut self,
+        upsert: &Upsert,
+        proposed: Vec<(Name, ColumnId)>,
+        target: &From,
+        tables: Option<&From>,
+        outer: &Scope,
+    ) {
+        let mut slots: Vec<Slot> = Vec::new();
+        for (name, column) in proposed {
+            slots.push(if name.is_star() {
+                self.add_tail(TailKind::Every(column), Claim::Table)
+            } else {
+                Slot::Known(name, column)
+            });
+        }
+        let alias = upsert.row_alias.as_ref();
+        let mut slots = self.with_column_names(slots.into(), alias.map_or(&[], |alias| &alias.columns)).into_slots();
+        // A column that the insert leaves out is proposed as its default.
+        let default = self.computed(Name::star(), Expr::word("DEFAULT"));
+        slots.push(self.add_tail(TailKind::Every(default), Claim::Weak));
+        let name = alias.and_then(|alias| alias.name.clone()).unwrap_or(Name::loose("excluded"));
+        let proposed = Source::unnamed(target.relation, slots.into()).renamed(name);
+
+        // MySQL also sees the tables of the query, and the names that a row alias lists.
+        let mut beside = tables.cloned().unwrap_or_else(|| self.no_tables());
+        if alias.is_some_and(|alias| !alias.columns.is_empty()) {
+            beside.row = Rc::new(proposed.row.known().map(|(name, id)| Slot::Known(name.clone(), id)).collect());
+        }
+        self.proposed_row = Some(proposed.row.clone());
+        beside.sources.push(proposed);
+        let beside_scope = outer.inner(&beside);
+        let scope = beside_scope.inner(target);
+        self.exprs(&upsert.keys, &scope);
+        let rows = upsert
+            .conditions
+            .iter()
+            .fold(target.relation, |rows, condition| self.filtered(rows, condition, &scope, "ON CONFLICT"));
+        let assigned = self.assignments(&upsert.assignments, &target.sources, &scope);
+        self.write_assigned(assigned, rows);
+        self.proposed_row = None;
+    }
+
+    fn insert_many(&mut self, arms: &[InsertArm], source: &Query, outer: &Scope) -> Changed {
+        let source = self.query(source, outer);
+        let from = From::of(Source::unnamed(source.relation, source.row.clone()));
+        let scope = outer.inner(&from);
+        // Under INSERT FIRST and ELSE, the conditions before an arm choose its rows too.
+        let mut relation = source.relation;
+        for arm in arms {
+            relation =
+                arm.condition.iter().fold(relation, |rows, condition| self.filtered(rows, condition, &scope, "WHEN"));
+            let items =
+                arm.values.iter().flatten().map(|value| SelectItem::unnamed(value.clone(), self.statement_start));
+            let row = if arm.values.is_some() {
+                self.outputs(&items.collect::<Vec<_>>(), &scope)
+            } else {
+                source.row.clone()
+            };
+            self.deliver(&arm.into, &Bound { relation, row }, Fill::default());
+        }
+        Changed::nothing(from)
+    }
+
+    /// Writes the rows, and gives the columns that they fill.
+    fn deliver(&mut self, into: &Destination, rows: &Bound, fill: Fill) -> Vec<(Name, ColumnId)> {
+        let (target, columns) = match into {
+            Destination::Table(table, listed) => (self.dataset(table), self.fill(table, listed, rows, fill)),
+            Destination::Files(files) => (Dataset::Files(files[..].into()), self.by_own_names(&rows.row)),
+            Destination::Variables(variables) => {
+                let width = if variables.len() == 1 && !rows.row.is_closed() {
+                    POSITIONS_OF_OPEN_CURSOR
+                } else {
+                    variables.len().max(rows.row.slots().len())
+                };
+                let positions = self.variable_positions(&rows.row, width);
+                for (index, (variable, _)) in variables.iter().enumerate() {
+                    // One variable may be a record or a cursor, and so keeps the whole row.
+                    let (mut columns, own) = if variables.len() == 1 {
+                        (self.by_own_names(&rows.row), &positions[..])
+                    } else {
+                        (Vec::new(), positions.get(index..=index).unwrap_or_default())
+                    };
+                    columns.extend(own.iter().zip(1..).map(|(id, position)| (variable_position(position), *id)));
+                    self.write(Dataset::Variable(*variable), rows.relation, columns, Mode::Replace);
+                }
+                return Vec::new();
+            }
+            Destination::Nowhere => return Vec::new(),
+        };
+        self.write(target, rows.relation, columns.clone(), if fill.overwrite { Mode::Replace } else { Mode::Amend });
+        columns
+    }
+
+    /// The row's columns by position. A cursor's are stored under their positions.
+    fn variable_positions(&mut self, row: &Row, width: usize) -> Vec<ColumnId> {
+        match (row.slots(), self.lone_scan(row)) {
+            ([Slot::Tail(tail)], Some(Scan { dataset: Dataset::Variable(_), .. })) => {
+                (1..=width).filter_map(|position| self.tail_column(*tail, &variable_position(position))).collect()
+            }
+            _ => self.by_position(row, width, false),
+        }
+    }
+
+    /// The scan whose unknown columns are all that the row has.
+    fn lone_scan(&self, row: &Row) -> Option<Scan> {
+        let [Slot::Tail(tail)] = row.slots() else { return None };
+        self.plan.scan(self.tail_scan(*tail)?).cloned()
+    }
+
+    /// The listed columns, else the known table's by position, else columns named as the query names them.
+    pub(super) fn fill(
+        &mut self,
+        table: &TableName,
+        listed: &[Path],
+        rows: &Bound,
+        fill: Fill,
+    ) -> Vec<(Name, ColumnId)> {
+        let schema = self.table(table).schema.as_deref();
+        let is_static =
+            |name: &Name| fill.partitions.iter().any(|(path, is_constant)| *is_constant && path.last().matches(name));
+        let dynamic = fill.partitions.iter().filter(|(_, is_constant)| !is_constant).map(|(path, _)| path);
+        let mut names: Vec<Name> = match schema.filter(|schema| schema.is_closed() && !schema.columns.is_empty()) {
+            _ if !listed.is_empty() => {
+                let unlisted = dynamic.filter(|path| !listed.iter().any(|other| other.last().matches(path.last())));
+                let scan = self.scan(self.dataset(table), Some(&Schema::default()), true, false).relation;
+                listed.iter().chain(unlisted).map(|path| self.target_column(table, scan, path)).collect()
+            }
+            Some(schema) if fill.by_name => {
+                return self.fill_by_name(schema.columns.iter().map(|column| &column.name), &rows.row);
+            }
+            Some(schema) => {
+                let is_short = rows.row.is_closed() && rows.row.slots().len() < schema.columns.len();
+                schema
+                    .columns
+                    .iter()
+                    .filter(|column| !(is_short && column.automatic))
+                    .map(|column| column.name.clone())
+                    .collect()
+            }
+            None => return self.fill_unknown(&rows.row, dynamic.collect(), fill),
+        };
+        names.retain(|name| !is_static(name));
+        self.fill_by_position(names, &rows.row, !listed.is_empty(), &table.path)
+    }
+
+    pub(super) fn fill_by_name<'n>(
+        &mut self,
+        names: impl Iterator<Item = &'n Name>,
+        row: &Row,
+    ) -> Vec<(Name, ColumnId)> {
+        names.filter_map(|name| Some((name.clone(), self.in_row(row, name)?))).collect()
+    }
+
+    pub(super) fn fill_by_position(
+        &mut self,
+        names: Vec<Name>,
+        row: &Row,
+        is_exact: bool,
+        table: &Path,
+    ) -> Vec<(Name, ColumnId)> {
+        let (width, reads_files) =
+            (row.slots().len(), matches!(self.lone_scan(row), Some(Scan { dataset: Dataset::Files(_), .. })));
+        if row.is_closed() && width > 0 && (width > names.len() || (is_exact && width < names.len())) {
+            self.report(Category::Unresolved, table, format!("{width} values are given for {} columns", names.len()));
+        }
+        let columns = self.by_position(row, names.len(), true);
+        let is_unplaced = |id: &ColumnId| matches!(&self.plan.column(*id).definition, Definition::Guess(_, among) if self.plan.column(*id).name.is_star() && !matches!(self.plan.column(among[0]).definition, Definition::Unknown));
+        if !reads_files && columns.iter().any(is_unplaced) {
+            let star = Path { parts: vec![Name::star()], length: 0, ..table.clone() };
+            self.report(
+                Category::Unresolved,
+                &star,
+                "the star's columns are not known, so they cannot be matched to the target's by position",
+            );
+        }
+        names.into_iter().zip(columns).collect()
+    }
+
+    /// The table's columns are not known, so the names are inferred. Dynamic partitions take the last outputs.
+    fn fill_unknown(&mut self, row: &Row, partitions: Vec<&Path>, fill: Fill) -> Vec<(Name, ColumnId)> {
+        let mut columns = self.by_own_names(row);
+        for (name, column) in &mut columns {
+            if fill.is_unnamed {
+                *name = Name::star();
+            } else if !fill.by_name && !name.is_star() {
+                *column = self.plan.add_column(name.clone(), Definition::Guess(Certainty::Inferred, vec![*column]));
+            }
+        }
+        let named = columns.iter_mut().rev().take_while(|(name, _)| !name.is_star());
+        named.zip(partitions.iter().rev()).for_each(|((name, _), partition)| *name = partition.last().clone());
+        columns
+    }
+
+    /// The column that a listed name is, spelled as the table spells it. A qualifier or a field is dropped.
+    fn target_column(&mut self, table: &TableName, scan: RelationId, path: &Path) -> Name {
+        let schema = self.table(table).schema.as_deref();
+        let known = |name: &Name| schema.and_then(|schema| Some(schema.columns[schema.position(name)?].name.clone()));
+        let name = known(path.last())
+            .filter(|_| path.parts.len() == 1)
+            .or_else(|| path.parts.iter().find_map(known))
+            .unwrap_or_else(|| {
+                if schema.is_some_and(|schema| schema.is_closed() && !schema.columns.is_empty())
+                    && !self.rules.hidden_columns.iter().any(|hidden| path.last().is(hidden))
+                {
+                    self.report(Category::Unresolved, path, format!("{} has no such column", self.table(table).node));
+                }
+                path.last().clone()
+            });
+        let column = self.plan.add_column(
+            name.clone(),
+            Definition::Stored { scan, name: name.text.clone(), certainty: Certainty::Exact },
+        );
+        self.plan.columns[column.index()].is_named = true;
+        name
+    }
+
+    /// What RETURNING and OUTPUT see: the target as it is afterwards, which is also `inserted` and `new`,
+    /// and as it was before, which is `deleted` and `old`.
+    fn returned_rows(&mut self, changed: &Changed) -> From {
+        let mut from = changed.from.clone();
+        let Some(before) = changed.target.map(|index| from.sources[index].clone()) else { return from };
+        let after = match self.plan.scan(before.relation).cloned().filter(|_| changed.is_rewritten) {
+            Some(Scan { dataset, .. }) => {
+                let schema = self
+                    .tables
+                    .iter()
+                    .find(|table| matches!(dataset, Dataset::Table(id, _) if id == table.id))
+                    .and_then(|table| table.schema.as_deref());
+                let scanned = self.scan(dataset, schema, true, true);
+                Source { row: scanned.row, relation: scanned.relation, ..before.clone() }
+            }
+            None => before.clone(),
+        };
+        from.sources[changed.target.unwrap_or(0)] = after.clone();
+        from.row = Rc::new(from.sources.iter().flat_map(|source| source.row.slots()).cloned().collect());
+        for (name, source) in [("inserted", &after), ("new", &after), ("deleted", &before), ("old", &before)] {
+            if !from.sources.iter().any(|other| other.answers_to(&[Name::loose(name)])) {
+                from.sources.push(source.clone().renamed(Name::loose(name)));
+            }
+        }
+        from
+    }
+}
+
+/// The tables of a data-changing statement, for its RETURNING.
+pub(super) struct Changed {
+    pub from: From,
+    /// Which of the sources is changed.
+    pub target: Option<usize>,
+    /// The returned rows are new ones, not those that a DELETE found.
+    pub is_rewritten: bool,
+}
+
+impl Changed {
+    fn nothing(from: From) -> Self {
+        Self { from, target: None, is_rewritten: false }
+    }
+}

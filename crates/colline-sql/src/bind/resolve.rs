@@ -1,0 +1,251 @@
+//! What a name in an expression refers to.
+//!
+//! An unqualified name is looked for in each scope from the innermost out: among its known columns, then its
+//! select list's aliases where the clause sees them, then its open tails. A dotted name is a source and its column,
+//! else a column and its fields.
+
+use colline_graph::{Category, Certainty, Text};
+
+use super::Binder;
+use super::scope::{Alias, Aliases, Scope, Source};
+use super::tail::{Claim, TailId};
+use crate::expr::{Brackets, Form};
+use crate::name::{Name, dotted};
+use crate::plan::{ColumnId, Dataset, Definition, Expr, Operator, Scan};
+use crate::syntax::{Path, VariableId};
+
+/// A variable is a table with a column for each name and each position that it was given.
+pub(super) fn variable_position(position: usize) -> Name {
+    Name::exact(format!("#{position}"))
+}
+
+impl Binder<'_> {
+    pub(super) fn reference(&mut self, path: &Path, scope: &Scope) -> Expr {
+        let first = &path.parts[0];
+        if self.lambda_parameters.iter().any(|parameter| parameter.matches(first)) {
+            return Expr::Word(dotted(&path.parts));
+        }
+        self.made_guess = false;
+        let (value, used) = match self.qualified(path, scope) {
+            Some(found) => found,
+            None => {
+                self.unqualified(path, scope).unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
+            }
+        };
+        self.note_use(&value, path);
+        let field = |value, name: &Name| Expr::Node(Form::Field(format!(".{}", name.text).into()), vec![value]);
+        path.parts[used..].iter().take(64).fold(value, field)
+    }
+
+    /// Marks a column as named, and reports the guess that finding it took.
+    pub(super) fn note_use(&mut self, value: &Expr, path: &Path) {
+        let Some(id) = value.as_column() else { return };
+        self.plan.columns[id.index()].is_named = true;
+        if std::mem::take(&mut self.made_guess) {
+            let candidates = match &self.plan.column(self.plan.original(id)).definition {
+                Definition::Guess(_, candidates) => {
+                    candidates.iter().filter_map(|candidate| self.table_of(*candidate)).collect()
+                }
+                _ => Vec::new(),
+            };
+            let detail = if candidates.len() > 1 {
+                format!("it could be in {}", candidates.join(" or "))
+            } else {
+                "several columns could have this name".into()
+            };
+            self.report(Category::Ambiguous, path, detail + "; each has an edge");
+        }
+    }
+
+    fn table_of(&self, column: ColumnId) -> Option<&str> {
+        let Dataset::Table(_, node) = &self.plan.scan(self.plan.stored(column)?.0)?.dataset else { return None };
+        Some(node)
+    }
+
+    /// The column of the source that the path's first parts name, and how many parts that takes.
+    fn qualified(&mut self, path: &Path, scope: &Scope) -> Option<(Expr, usize)> {
+        let mut lacking = None;
+        for length in (1..path.parts.len().min(5)).rev() {
+            let (sources, name) = (scope.sources(&path.parts[..length]), &path.parts[length]);
+            let mut found = Vec::new();
+            for source in &sources {
+                found.extend(self.prove_in_row(&source.row, name).or_else(|| self.hidden_column(source, name)));
+            }
+            if let Some(column) = self.one_of(name, found) {
+                return Some((Expr::column(column), length + 1));
+            }
+            lacking = lacking.or(sources.first().copied());
+        }
+        // `address.city` can be a field even where a table is called `address` too.
+        let is_column = scope.outwards().any(|scope| !scope.from.row.find(&path.parts[0]).is_empty());
+        let source = lacking.filter(|_| !(is_column && self.rules.struct_fields))?;
+        Some((self.unresolved(path, scope, Some(source)), path.parts.len()))
+    }
+
+    /// The path's first part as a column, a variable or a whole row, and how many parts that takes.
+    fn unqualified(&mut self, path: &Path, scope: &Scope) -> Option<(Expr, usize)> {
+        let name = &path.parts[0];
+        if let Some(value) = self.with_value(name, scope) {
+            return Some((value, 1));
+        }
+        let may_be_open = path.variable.is_none() && (path.parts.len() == 1 || self.rules.struct_fields);
+        let mut deferred: [Vec<TailId>; 2] = Default::default();
+        for level in scope.outwards() {
+            if let Some(value) = self.known_in(level, name, may_be_open) {
+                return Some((value, 1));
+            }
+            let tails: Vec<TailId> = level.from.row.tails().filter(|_| may_be_open).collect();
+            if tails.iter().any(|tail| self.claim(*tail) == Claim::Table) {
+                let [_, likely] = &deferred;
+                let tails = if likely.is_empty() { tails } else { likely.clone() };
+                if let Some(column) = self.in_tails(&tails, name) {
+                    return Some((Expr::column(column), 1));
+                }
+                continue;
+            }
+            for claim in [Claim::Weak, Claim::Likely] {
+                let own = tails.iter().filter(|tail| self.claim(**tail) == claim);
+                if deferred[claim as usize].is_empty() {
+                    deferred[claim as usize].extend(own);
+                }
+            }
+        }
+        if let Some(variable) = path.variable {
+            let field = path.parts.get(1).cloned();
+            return Some((
+                self.variable(variable, dotted(&path.parts[..path.parts.len().min(2)]), field),
+                path.parts.len().min(2),
+            ));
+        }
+        let [weak, likely] = deferred;
+        let mut sources = scope.outwards().flat_map(|scope| &scope.from.sources);
+        let hidden = sources.find_map(|source| self.hidden_column(source, name));
+        let column = hidden.or_else(|| self.in_tails(&likely, name)).or_else(|| self.in_tails(&weak, name));
+        column.map(|column| (Expr::column(column), 1))
+    }
+
+    /// What one scope is known to have by this name.
+    fn known_in(&mut self, scope: &Scope, name: &Name, may_be_open: bool) -> Option<Expr> {
+        let (alias, row) = (|| scope.alias(name), &scope.from.row);
+        if scope.sees.get() == Aliases::BeforeColumns
+            && let Some(alias) = alias()
+        {
+            return Some(Expr::column(alias.column));
+        }
+        if let Some(column) = self.one_of(name, row.find(name)) {
+            return Some(Expr::column(column));
+        }
+        let is_open = may_be_open && row.tails().any(|tail| self.claim(tail) == Claim::Table);
+        let is_in_table =
+            |alias: &Alias| is_open && (alias.hides_column || row.tails().any(|tail| self.is_proven(tail, name)));
+        if let Some(alias) = alias().filter(|alias| !is_in_table(alias)) {
+            // An open table could have the name too, and would win.
+            let guess = Definition::Guess(Certainty::Inferred, vec![alias.column]);
+            return Some(Expr::column(if is_open && self.plan.stored(alias.column).is_none() {
+                self.plan.add_column(name.clone(), guess)
+            } else {
+                alias.column
+            }));
+        }
+        let source = scope.from.sources.iter().find(|source| source.answers_to(std::slice::from_ref(name)))?;
+        if let Some(element) = source.element {
+            return Some(Expr::column(element));
+        }
+        let is_row = self.rules.row_values && (source.has_alias || !is_open);
+        is_row.then(|| {
+            Expr::list(Brackets::Round, self.columns_of(source.row.slots()).into_iter().map(Expr::column).collect())
+        })
+    }
+
+    /// A value of ClickHouse's WITH, bound once for each scope that uses it.
+    fn with_value(&mut self, name: &Name, scope: &Scope) -> Option<Expr> {
+        let position = self.with_values.iter().rposition(|value| value.0.matches(name))?;
+        let key = Name::exact(format!("WITH {}", name.text));
+        if let Some(bound) = scope.aliases.borrow().iter().find(|alias| alias.name == key) {
+            return Some(Expr::column(bound.column));
+        }
+        // Inside its own definition the name is a column's.
+        let value = self.with_values.remove(position);
+        let expr = self.expr(&value.1, scope);
+        self.with_values.insert(position, value);
+        let column = self.computed(name.clone(), expr);
+        scope.aliases.borrow_mut().push(Alias { name: key, column, hides_column: false });
+        Some(Expr::column(column))
+    }
+
+    /// A column such as `rowid`, which a table has and its schema does not list.
+    fn hidden_column(&mut self, source: &Source, name: &Name) -> Option<ColumnId> {
+        let is_hidden = self.rules.hidden_columns.iter().any(|hidden| name.is(hidden));
+        is_hidden.then(|| match self.plan.scan(source.relation) {
+            Some(_) => self.plan.add_column(
+                name.clone(),
+                Definition::Stored { scan: source.relation, name: name.text.clone(), certainty: Certainty::Exact },
+            ),
+            None => self.computed(name.clone(), Expr::word(&name.text)),
+        })
+    }
+
+    pub(super) fn variable(&mut self, variable: VariableId, written: Text, field: Option<Name>) -> Expr {
+        let scan = Scan { dataset: Dataset::Variable(variable), is_target: false, after_write: false };
+        let scan = self.plan.add_relation(Operator::Scan(scan), []);
+        let name = field.unwrap_or_else(|| variable_position(1)).text;
+        Expr::column(
+            self.plan.add_column(Name::exact(written), Definition::Stored { scan, name, certainty: Certainty::Exact }),
+        )
+    }
+
+    /// `$2`, `t.$2` or `#2`.
+    pub(super) fn positional(&mut self, qualifier: &Path, position: usize, scope: &Scope) -> Expr {
+        let row = if qualifier.parts.is_empty() {
+            Some(&scope.from.row)
+        } else {
+            scope.sources(&qualifier.parts).first().map(|source| &source.row)
+        };
+        let files = row
+            .and_then(|row| self.tail_scan(row.tails().next()?))
+            .filter(|scan| matches!(self.plan.scan(*scan), Some(Scan { dataset: Dataset::Files(_), .. })));
+        let column = match (files, row) {
+            (Some(scan), _) => {
+                let name = Name::exact(format!("col{position}"));
+                Some(self.plan.add_column(
+                    name.clone(),
+                    Definition::Stored { scan, name: name.text, certainty: Certainty::Exact },
+                ))
+            }
+            (None, Some(row)) if (1..=crate::limits::MAX_ROW_WIDTH).contains(&position) => {
+                self.by_position(row, position, false).get(position - 1).copied()
+            }
+            (None, _) => None,
+        };
+        // With no FROM, `$1` is a parameter.
+        column.map_or_else(|| Expr::word(format!("${position}")), Expr::column)
+    }
+
+    fn unresolved(&mut self, path: &Path, scope: &Scope, source: Option<&Source>) -> Expr {
+        let (name, row) = (path.last(), source.map_or(&scope.from.row, |source| &source.row));
+        let table = source.or(scope.from.sources.first().filter(|_| scope.from.sources.len() == 1));
+        let owner = table.map(|source| match self.plan.scan(source.relation) {
+            Some(Scan { dataset: Dataset::Table(_, node), .. }) => node.clone(),
+            _ => dotted(&source.name),
+        });
+        let mut detail = match owner.filter(|owner| !owner.is_empty()) {
+            _ if source.is_none() && path.parts.len() > 1 => {
+                format!("nothing in FROM is called {}", dotted(&path.parts[..path.parts.len() - 1]))
+            }
+            Some(owner) => format!("{owner} has no such column"),
+            None => "nothing in FROM has such a column".into(),
+        };
+        // Suggestions cost time, and only the first few problems are listed.
+        let near = |known: &&Name| {
+            self.problems.len() < 20
+                && strsim::osa_distance(&known.folded(), &name.folded()) <= name.text.len() / 4
+                && known.text != name.text
+        };
+        if let Some(known) = row.known().map(|(known, _)| known).find(near) {
+            detail += &format!("; did you mean {}?", known.text);
+        }
+        self.made_guess = false;
+        self.report(Category::Unresolved, path, detail);
+        Expr::column(self.plan.add_column(name.clone(), Definition::Unknown))
+    }
+}

@@ -1,0 +1,156 @@
+//! A row is known columns plus open tails, which are stars that could not be expanded.
+
+use std::cell::OnceCell;
+
+use colline_graph::{Certainty, Text};
+use rustc_hash::FxHashMap;
+
+use super::Binder;
+use super::tail::TailId;
+use crate::name::{Case, Name};
+use crate::plan::{ColumnId, Definition};
+
+#[derive(Clone, Debug)]
+pub(super) enum Slot {
+    Known(Name, ColumnId),
+    Tail(TailId),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    slots: Vec<Slot>,
+    /// The positions of each folded name, made when a wide row is first searched.
+    index: OnceCell<FxHashMap<Text, Vec<usize>>>,
+}
+
+const WIDEST_SCANNED: usize = 32;
+
+impl Row {
+    pub(super) fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub(super) fn into_slots(self) -> Vec<Slot> {
+        self.slots
+    }
+
+    pub(super) fn known(&self) -> impl Iterator<Item = (&Name, ColumnId)> {
+        self.slots.iter().filter_map(|slot| if let Slot::Known(name, id) = slot { Some((name, *id)) } else { None })
+    }
+
+    pub(super) fn tails(&self) -> impl Iterator<Item = TailId> {
+        self.slots.iter().filter_map(|slot| if let Slot::Tail(tail) = slot { Some(*tail) } else { None })
+    }
+
+    /// The known columns of this name. Where case tells some apart, those spelled exactly so.
+    pub(super) fn find(&self, name: &Name) -> Vec<ColumnId> {
+        let matching = |position: usize| match &self.slots[position] {
+            Slot::Known(known, id) if known.matches(name) => Some((known.text == name.text, *id)),
+            Slot::Known(..) | Slot::Tail(_) => None,
+        };
+        let mut found: Vec<(bool, ColumnId)> = if self.slots.len() <= WIDEST_SCANNED {
+            (0..self.slots.len()).filter_map(matching).collect()
+        } else {
+            self.index().get(&*name.folded()).into_iter().flatten().copied().filter_map(matching).collect()
+        };
+        if found.iter().any(|(is_exact, _)| *is_exact) {
+            found.retain(|(is_exact, _)| *is_exact);
+        }
+        found.into_iter().map(|(_, id)| id).collect()
+    }
+
+    fn index(&self) -> &FxHashMap<Text, Vec<usize>> {
+        self.index.get_or_init(|| {
+            let mut index: FxHashMap<Text, Vec<usize>> = FxHashMap::default();
+            for (position, slot) in self.slots.iter().enumerate() {
+                if let Slot::Known(name, _) = slot {
+                    index.entry((*name.folded()).into()).or_default().push(position);
+                }
+            }
+            index
+        })
+    }
+
+    /// How many known columns come before the first tail, and how many after the last. A closed row has only the first.
+    pub(super) fn known_ends(&self) -> (usize, usize) {
+        let is_known = |slot: &&Slot| matches!(slot, Slot::Known(..));
+        let leading = self.slots.iter().take_while(is_known).count();
+        (leading, self.slots[leading..].iter().rev().take_while(is_known).count())
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.tails().next().is_none()
+    }
+}
+
+impl From<Vec<Slot>> for Row {
+    fn from(slots: Vec<Slot>) -> Self {
+        Self { slots, index: OnceCell::new() }
+    }
+}
+
+impl FromIterator<Slot> for Row {
+    fn from_iter<I: IntoIterator<Item = Slot>>(slots: I) -> Self {
+        Vec::from_iter(slots).into()
+    }
+}
+
+impl Binder<'_> {
+    /// A slot's column. That of a tail is its star.
+    pub(super) fn slot_column(&mut self, slot: &Slot) -> ColumnId {
+        match slot {
+            Slot::Known(_, id) => *id,
+            Slot::Tail(tail) => self.tail_star(*tail),
+        }
+    }
+
+    pub(super) fn columns_of(&mut self, slots: &[Slot]) -> Vec<ColumnId> {
+        slots.iter().map(|slot| self.slot_column(slot)).collect()
+    }
+
+    /// Each slot under the name that a table made from the row gives it.
+    pub(super) fn by_own_names(&mut self, row: &Row) -> Vec<(Name, ColumnId)> {
+        let named = |slot: &Slot| match slot {
+            // `"a"` keeps its quotes only beside an `a`, which is another column.
+            Slot::Known(name, id)
+                if name.case == Case::QuotedLower && !row.find(&Name::exact(&name.text)).is_empty() =>
+            {
+                (Name::exact(format!("\"{}\"", name.text)), *id)
+            }
+            Slot::Known(name, id) => (name.clone(), *id),
+            Slot::Tail(tail) => (Name::star(), self.tail_star(*tail)),
+        };
+        row.slots().iter().map(named).collect()
+    }
+
+    /// The row's first `width` columns by position, as far as it has them.
+    /// With `is_whole`, the row has just that many, so those after its last tail can be counted from the end.
+    /// Each position that falls in a tail is a guess at all that could be there.
+    pub(super) fn by_position(&mut self, row: &Row, width: usize, is_whole: bool) -> Vec<ColumnId> {
+        let (leading, trailing) = row.known_ends();
+        let (slots, trailing) = (row.slots(), if is_whole { trailing.min(width.saturating_sub(leading)) } else { 0 });
+        let mut columns = self.columns_of(&slots[..leading.min(width)]);
+        if leading < slots.len() && leading < width {
+            let candidates = self.columns_of(&slots[leading..slots.len() - trailing]);
+            let certainty = if candidates.len() == 1 { Certainty::Inferred } else { Certainty::Ambiguous };
+            let unplaced = self.plan.add_column(Name::star(), Definition::Guess(certainty, candidates));
+            columns.resize(width - trailing, unplaced);
+            columns.extend(self.columns_of(&slots[slots.len() - trailing..]));
+        }
+        columns
+    }
+
+    /// The row with its first columns renamed, as by `t (a, b)`.
+    pub(super) fn with_column_names(&mut self, row: Row, names: &[Name]) -> Row {
+        if names.is_empty() {
+            return row;
+        }
+        // Only some dialects allow a list that is too short, so one that reaches a tail is taken to be whole.
+        let is_whole = names.len() >= row.slots().len();
+        let mut columns = self.by_position(&row, names.len(), is_whole);
+        columns.resize_with(names.len(), || self.plan.add_column(Name::star(), Definition::Unknown));
+        let renamed = names.iter().zip(columns).map(|(name, id)| Slot::Known(name.clone(), id));
+        let kept_from = if is_whole { row.slots().len() } else { names.len().min(row.known_ends().0) };
+        renamed.chain(row.slots()[kept_from..].iter().cloned()).collect()
+    }
+}

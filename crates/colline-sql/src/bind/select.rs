@@ -1,0 +1,339 @@
+//! Binds SELECT and its clauses.
+
+use colline_graph::Category;
+
+use super::row::{Row, Slot};
+use super::scope::{Alias, Aliases, From, Scope};
+use super::star::repeating_star;
+use super::tail::{Claim, TailKind};
+use super::{Binder, Bound};
+use crate::expr::Form;
+use crate::limits::MAX_ROW_WIDTH;
+use crate::name::Name;
+use crate::plan::{ColumnId, Definition, Expr, Operator, RelationId};
+use crate::rules::UnnamedOutputs;
+use crate::syntax::{self, GroupBy, Path, Reference, Select, SelectItem};
+
+/// A row with more tails than this has them as one.
+const MAX_SEPARATE_TAILS: usize = 8;
+
+impl Binder<'_> {
+    /// `order_by` is bound here, since it sees the tables as well as the outputs.
+    pub(super) fn select(&mut self, select: &Select, order_by: &[syntax::Expr], from: &From, outer: &Scope) -> Bound {
+        let scope = Scope { windows: &select.windows, ..outer.inner(from) };
+        let (lateral, shadows) = (self.rules.lateral_aliases, self.rules.aliases_shadow_columns);
+        let sees = |is_visible, wins: bool| {
+            scope.sees.set(if wins || shadows {
+                Aliases::BeforeColumns
+            } else if is_visible {
+                Aliases::AfterColumns
+            } else {
+                Aliases::Hidden
+            })
+        };
+        let first_output = self.plan.columns.len();
+
+        sees(lateral, false);
+        let is_hierarchical = !select.hierarchy.is_empty();
+        if is_hierarchical {
+            let level = self.computed(Name::loose("level"), Expr::word("LEVEL"));
+            scope.aliases.borrow_mut().push(Alias { name: Name::loose("level"), column: level, hides_column: false });
+            sees(true, false);
+        }
+        let row = self.in_clause("SELECT", |binder| binder.outputs(&select.items, &scope));
+
+        let mut relation = from.relation;
+        if is_hierarchical {
+            let conditions = self.in_clause("CONNECT BY", |binder| binder.exprs(&select.hierarchy, &scope));
+            relation = self.plan.add_relation(Operator::Join(syntax::JoinKind::Inner, conditions), [relation]);
+        }
+        // SQLite has no lateral aliases in its select list, but WHERE sees them. Elsewhere a closed row would reject the name.
+        sees(lateral || from.row.is_closed(), false);
+        for condition in &select.filters {
+            relation = self.filtered(relation, condition, &scope, "WHERE");
+        }
+        sees(true, self.rules.aliases_shadow_in_grouping);
+        relation = self.grouped(relation, select.group_by.as_ref(), &row, first_output, &scope);
+        for (condition, clause) in [(&select.having, "HAVING"), (&select.qualify, "QUALIFY")] {
+            relation = condition
+                .iter()
+                .fold(relation, |relation, condition| self.filtered(relation, condition, &scope, clause));
+        }
+        relation = self.plan.add_relation(Operator::Project, [relation]);
+
+        sees(true, true);
+        if let Some(keys) = &select.distinct {
+            let keys = self.in_clause("DISTINCT ON", |binder| binder.keys(keys, &row, &scope));
+            relation = self.plan.add_relation(Operator::Distinct(keys), [relation]);
+        }
+        relation = self.sorted(relation, order_by, &row, &scope);
+        if let Some(count) = &select.top {
+            let count = self.expr(count, outer);
+            relation = self.plan.add_relation(Operator::Limit(vec![count]), [relation]);
+        }
+        Bound { relation, row }
+    }
+
+    pub(super) fn outputs(&mut self, items: &[SelectItem], scope: &Scope) -> Row {
+        let mut slots = Vec::with_capacity(items.len());
+        for item in items {
+            match (&item.expr, repeating_star(&item.expr)) {
+                (syntax::Expr::Ref(Reference::Star(star)), _) if item.aliases.is_empty() => {
+                    slots.extend(self.star(star, scope))
+                }
+                (syntax::Expr::Ref(Reference::Star(star)), _) => self.repeated_outputs(item, star, scope, &mut slots),
+                (_, Some(star)) => self.repeated_outputs(item, star, scope, &mut slots),
+                _ => self.output(item, scope, &mut slots),
+            }
+            if slots.len() > MAX_ROW_WIDTH {
+                self.not_modelled(
+                    "a very wide query",
+                    &format!("a row is limited to {MAX_ROW_WIDTH} columns, so only the first of each name is kept"),
+                    item.at,
+                );
+                let mut seen = rustc_hash::FxHashSet::default();
+                slots.retain(|slot| {
+                    if let Slot::Known(name, _) = slot {
+                        seen.len() < MAX_ROW_WIDTH && seen.insert(name.clone())
+                    } else {
+                        true
+                    }
+                });
+            }
+        }
+        let is_tail = |slot: &Slot| matches!(slot, Slot::Tail(_));
+        if slots.iter().filter(|slot| is_tail(slot)).count() > MAX_SEPARATE_TAILS {
+            let first = slots.iter().position(is_tail).unwrap_or(0);
+            let tails = Row::from_iter(slots.extract_if(.., |slot| is_tail(slot))).tails().collect();
+            slots.insert(first, self.add_tail(TailKind::Any(tails), Claim::Table));
+        }
+        slots.into()
+    }
+
+    fn output(&mut self, item: &SelectItem, scope: &Scope, slots: &mut Vec<Slot>) {
+        // `SELECT a AS b, b AS a` swaps two columns. It does not copy an alias.
+        let sees = scope.sees.get();
+        let is_swap = |path: &Path| {
+            item.aliases.len() == 1
+                && scope.alias(&path.parts[0]).is_some_and(|alias| self.plan.stored(alias.column).is_some())
+        };
+        if sees == Aliases::AfterColumns
+            && !scope.from.row.is_closed()
+            && matches!(item.expr.as_reference(), Some(Reference::Name(path)) if is_swap(path))
+        {
+            scope.sees.set(Aliases::Hidden);
+        }
+        let value = self.expr(&item.expr, scope);
+        scope.sees.set(sees);
+        if let Some(generated) = self.generator_outputs(&value, &item.aliases) {
+            return slots.extend(generated);
+        }
+        let name = item.aliases.first().cloned().unwrap_or_else(|| self.default_name(&item.expr, &value, slots));
+        let column = self.computed(name.clone(), value);
+        if !item.aliases.is_empty() {
+            let hides_column = item
+                .expr
+                .any(&|part| matches!(part, syntax::Expr::Ref(Reference::Name(path)) if path.last().matches(&name)));
+            scope.aliases.borrow_mut().push(Alias { name: name.clone(), column, hides_column });
+        }
+        slots.push(Slot::Known(name, column));
+    }
+
+    /// `sum(COLUMNS('^kwh_(.*)')) AS "total_\1"` is one output for each column.
+    fn repeated_outputs(&mut self, item: &SelectItem, star: &syntax::Star, scope: &Scope, slots: &mut Vec<Slot>) {
+        let regex = self.star_regex(star);
+        for slot in self.star(star, scope) {
+            let column = self.slot_column(&slot);
+            let outer = self.repeated_column.replace(column);
+            let value =
+                if item.expr.as_reference().is_some() { Expr::column(column) } else { self.expr(&item.expr, scope) };
+            self.repeated_column = outer;
+            slots.push(match (slot, item.aliases.first()) {
+                (Slot::Known(own, _), alias) => {
+                    let groups = regex.as_ref().and_then(|regex| regex.captures(&own.text));
+                    let group = |index| {
+                        groups
+                            .as_ref()
+                            .and_then(|groups| groups.get(index))
+                            .filter(|_| index > 0)
+                            .map_or(&*own.text, |found| found.as_str())
+                    };
+                    let fill = |alias: &Name| {
+                        Name::exact((0..10).fold(alias.text.to_string(), |name, index| {
+                            name.replace(&format!("\\{index}"), group(index))
+                        }))
+                    };
+                    let name = alias.map_or_else(|| own.clone(), fill);
+                    Slot::Known(name.clone(), self.computed(name, value))
+                }
+                (Slot::Tail(_), _) => {
+                    let column = self.computed(Name::star(), value);
+                    self.add_tail(TailKind::Every(column), Claim::Table)
+                }
+            });
+        }
+    }
+
+    /// The name that the engine gives an output with no alias. One that we make up is kept apart from its neighbours'.
+    fn default_name(&self, written: &syntax::Expr, value: &Expr, earlier: &[Slot]) -> Name {
+        if let Some(Reference::Name(path)) = written.as_reference() {
+            // A catalog's spelling, where the name was matched without case.
+            let known = value.as_column().map(|id| &self.plan.column(id).name);
+            return known.filter(|name| name.matches(path.last())).unwrap_or(path.last()).clone();
+        }
+        let name = match (
+            self.inner_name(written, self.rules.unnamed_outputs == UnnamedOutputs::Function),
+            self.rules.unnamed_outputs,
+        ) {
+            (Some(name), _) => name,
+            (None, UnnamedOutputs::Function) => Name::exact("?column?"),
+            (None, UnnamedOutputs::Position("f", suffix)) => {
+                let unnamed = earlier.iter().filter(|slot| matches!(slot, Slot::Known(name, _) if name.text.starts_with('f') && name.text.ends_with('_')));
+                Name::exact(format!("f{}{suffix}", unnamed.count()))
+            }
+            (None, UnnamedOutputs::Position(prefix, suffix)) => {
+                Name::exact(format!("{prefix}{}{suffix}", earlier.len()))
+            }
+            (None, UnnamedOutputs::Text) => {
+                let text = crate::derive::print(&self.plan, value).to_lowercase();
+                Name::loose(&text[..text.floor_char_boundary(255)])
+            }
+        };
+        let is_taken =
+            earlier.iter().rev().take(1_000).any(|slot| matches!(slot, Slot::Known(other, _) if other.matches(&name)));
+        if is_taken { Name::exact(format!("{}_{}", name.text, earlier.len() + 1)) } else { name }
+    }
+
+    /// The name inside an expression that names its output: a field's, or with `through_calls` PostgreSQL's choice.
+    fn inner_name(&self, expr: &syntax::Expr, through_calls: bool) -> Option<Name> {
+        match expr.unbracketed() {
+            syntax::Expr::Node(Form::Field(field), _) if self.rules.struct_fields || through_calls => {
+                Some(Name::listed(field[1..].trim_matches(['"', '`']), self.rules))
+            }
+            _ if !through_calls => None,
+            syntax::Expr::Ref(Reference::Name(path)) => Some(path.last().clone()),
+            syntax::Expr::Ref(Reference::Subquery(query)) => {
+                let syntax::Body::Select(select) = &query.body else { return None };
+                select
+                    .items
+                    .first()
+                    .and_then(|item| item.aliases.first().cloned().or_else(|| self.inner_name(&item.expr, true)))
+            }
+            syntax::Expr::Node(Form::Call(function), parts) if function.name == "CAST" => {
+                let [value, _, data_type, ..] = parts[0].children().first()?.children() else { return None };
+                self.inner_name(value, true)
+                    .or_else(|| Some(Name::exact(data_type.as_word()?.split(['(', ' ']).next()?.to_lowercase())))
+            }
+            syntax::Expr::Node(Form::Call(function), _) => {
+                Some(Name::exact(function.name.rsplit('.').next()?.to_lowercase()))
+            }
+            syntax::Expr::Node(Form::Case, _) => Some(Name::exact("case")),
+            syntax::Expr::Node(Form::Index | Form::Operator("EXISTS" | "COLLATE"), parts) => {
+                self.inner_name(&parts[0], true)
+            }
+            syntax::Expr::Word(word)
+                if word.starts_with(|letter: char| letter.is_ascii_alphabetic())
+                    && !word.contains('\'')
+                    && *word != "NULL" =>
+            {
+                Some(Name::exact(word.to_lowercase()))
+            }
+            syntax::Expr::Ref(_) | syntax::Expr::Word(_) | syntax::Expr::Node(..) => None,
+        }
+    }
+
+    /// Adds the grouping, if there is one, and ties it to the aggregates among the columns from `first_output` on.
+    fn grouped(
+        &mut self,
+        input: RelationId,
+        group_by: Option<&GroupBy>,
+        row: &Row,
+        first_output: usize,
+        scope: &Scope,
+    ) -> RelationId {
+        let is_aggregate = |column: &crate::plan::Column| matches!(&column.definition, Definition::Computed { expr, aggregate: None } if expr.any(&Expr::is_grouping_call));
+        let aggregates: Vec<usize> =
+            (first_output..self.plan.columns.len()).filter(|index| is_aggregate(&self.plan.columns[*index])).collect();
+        let keys = match group_by {
+            None if aggregates.is_empty() => return input,
+            None => Vec::new(),
+            Some(GroupBy { all: true, .. }) => {
+                let columns = self.columns_of(row.slots());
+                columns.into_iter().filter(|id| self.is_group_key(*id, first_output)).map(Expr::column).collect()
+            }
+            Some(group_by) => self.in_clause("GROUP BY", |binder| binder.keys(&group_by.keys, row, scope)),
+        };
+        let relation = self.plan.add_relation(Operator::Aggregate(keys), [input]);
+        for index in aggregates {
+            if let Definition::Computed { aggregate, .. } = &mut self.plan.columns[index].definition {
+                *aggregate = Some(relation);
+            }
+        }
+        relation
+    }
+
+    /// Whether an output holds no aggregate or window, of its own or through an alias.
+    fn is_group_key(&self, output: ColumnId, first_output: usize) -> bool {
+        let (mut pending, mut seen) = (vec![output], rustc_hash::FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            match &self.plan.column(id).definition {
+                _ if id.index() < first_output || !seen.insert(id) => {}
+                Definition::Computed { expr, .. }
+                    if expr.any(&|part| part.is_grouping_call() || part.is_windowed_call()) =>
+                {
+                    return false;
+                }
+                Definition::Computed { expr, .. } => expr.for_each_column(&mut |id| pending.push(id)),
+                Definition::Guess(_, candidates) => pending.extend(candidates),
+                _ => {}
+            }
+        }
+        true
+    }
+
+    pub(super) fn sorted(
+        &mut self,
+        input: RelationId,
+        order_by: &[syntax::Expr],
+        row: &Row,
+        scope: &Scope,
+    ) -> RelationId {
+        if order_by.is_empty() {
+            return input;
+        }
+        let keys = self.in_clause("ORDER BY", |binder| binder.keys(order_by, row, scope));
+        self.plan.add_relation(Operator::Sort(keys), [input])
+    }
+
+    /// Keys of grouping or sorting, where a number is an output's position and an output's name needs no qualifier.
+    fn keys(&mut self, keys: &[syntax::Expr], row: &Row, scope: &Scope) -> Vec<Expr> {
+        let mut bound = Vec::new();
+        for key in keys {
+            let value = if let syntax::Expr::Node(Form::Phrase, parts) = key { &parts[0] } else { key };
+            if value.as_word() == Some("ALL") {
+                bound.extend(self.columns_of(row.slots()).into_iter().map(Expr::column));
+            } else if let Some(position) = value
+                .as_word()
+                .and_then(|word| word.parse::<usize>().ok())
+                .filter(|position| (1..=MAX_ROW_WIDTH).contains(position))
+            {
+                match self.by_position(row, position, false).get(position - 1) {
+                    Some(column) => bound.push(Expr::column(*column)),
+                    None => self.report(
+                        Category::Unresolved,
+                        &Path::implied(Name::exact(position.to_string()), self.statement_start),
+                        "the query has fewer outputs",
+                    ),
+                }
+            } else if let Some(Reference::Name(path)) = value.as_reference()
+                && let ([name], [output]) = (&path.parts[..], &row.find(path.last())[..])
+                && (scope.sees.get() == Aliases::BeforeColumns || scope.alias(name).is_none())
+            {
+                bound.push(Expr::column(*output));
+            } else {
+                bound.push(self.expr(key, scope));
+            }
+        }
+        bound
+    }
+}

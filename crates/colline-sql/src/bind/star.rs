@@ -1,0 +1,231 @@
+//! Expands stars.
+
+use colline_graph::Category;
+use regex_lite::{Regex, RegexBuilder};
+
+use super::Binder;
+use super::row::Slot;
+use super::scope::Scope;
+use super::tail::{Claim, TailKind};
+use crate::expr::Form;
+use crate::name::Name;
+use crate::plan::{ColumnId, Expr};
+use crate::syntax::{self, NameFilter, Path, Reference, Star, StarOf};
+
+impl Binder<'_> {
+    pub(super) fn star(&mut self, star: &Star, scope: &Scope) -> Vec<Slot> {
+        let mut slots = self.starred(star, scope);
+        if let Some(filter) = &star.filter {
+            self.filter_names(&mut slots, filter, star);
+        }
+        let mut hidden = Vec::new();
+        for path in &star.except {
+            self.leave_out(&mut slots, path, scope, &mut hidden);
+        }
+        for (name, value) in &star.replace {
+            let value = self.expr(value, scope);
+            let column = self.computed(name.clone(), value);
+            match self.position(&slots, &Path::implied(name.clone(), star.at), scope) {
+                Some(position) => slots[position] = Slot::Known(name.clone(), column),
+                None => {
+                    hidden.push(name.clone());
+                    slots.push(Slot::Known(name.clone(), column));
+                }
+            }
+        }
+        let renamed: Vec<_> =
+            star.rename.iter().map(|(old, new)| (self.position(&slots, old, scope), old, new)).collect();
+        for (position, old, new) in renamed {
+            if let Some(Slot::Known(name, _)) = position.map(|position| &mut slots[position]) {
+                *name = new.clone();
+            } else if let Some(column) = self.in_row(&slots.clone().into(), old.last()) {
+                hidden.push(old.last().clone());
+                slots.push(Slot::Known(new.clone(), column));
+            }
+        }
+        let applied = |slot| match slot {
+            Slot::Tail(tail) => self.tail_without(tail, &hidden),
+            known @ Slot::Known(..) => known,
+        };
+        let slots: Vec<Slot> = slots.into_iter().map(applied).collect();
+        star.apply
+            .iter()
+            .fold(slots, |slots, function| slots.into_iter().map(|slot| self.applied(function, &slot)).collect())
+    }
+
+    /// The slots before any modifier.
+    fn starred(&mut self, star: &Star, scope: &Scope) -> Vec<Slot> {
+        match &star.of {
+            StarOf::Everything => {
+                let is_shown = |slot: &&Slot| !matches!(slot, Slot::Tail(tail) if self.claim(*tail) == Claim::Weak);
+                scope.from.row.slots().iter().filter(is_shown).cloned().collect()
+            }
+            StarOf::Qualifier(path) => match scope.sources(&path.parts).first() {
+                // The star of an array's element is its fields.
+                Some(source) if source.element.is_some() && self.rules.unnest_gives_values => {
+                    source.row.tails().map(|tail| self.promoted(tail)).collect()
+                }
+                Some(source) => source
+                    .row
+                    .slots()
+                    .iter()
+                    .filter(|slot| !matches!(slot, Slot::Tail(tail) if self.claim(*tail) == Claim::Weak))
+                    .cloned()
+                    .collect(),
+                None => {
+                    let value = self.reference(path, scope);
+                    self.fields_of(value)
+                }
+            },
+            StarOf::Value(value) => match value.as_reference() {
+                Some(Reference::Name(path)) if !scope.sources(&path.parts).is_empty() => {
+                    self.starred(&Star { of: StarOf::Qualifier(path.clone()), ..Star::default() }, scope)
+                }
+                _ => {
+                    let value = self.expr(value, scope);
+                    self.fields_of(value)
+                }
+            },
+            StarOf::Listed(paths) => {
+                let listed = |path: &Path| {
+                    let value = self.reference(path, scope);
+                    Slot::Known(path.last().clone(), self.computed(path.last().clone(), value))
+                };
+                paths.iter().map(listed).collect()
+            }
+        }
+    }
+
+    fn promoted(&mut self, tail: super::tail::TailId) -> Slot {
+        self.add_tail(TailKind::Except(tail, Vec::new()), Claim::Table)
+    }
+
+    /// The fields of a struct. Those of `STRUCT(a AS x, b)` are known; any other's are a tail.
+    fn fields_of(&mut self, value: Expr) -> Vec<Slot> {
+        let defined = value.as_column().map(|column| &self.plan.column(self.plan.original(column)).definition);
+        let constructor =
+            if let Some(crate::plan::Definition::Computed { expr, .. }) = defined { expr } else { &value };
+        let field = |argument: &Expr| match argument {
+            Expr::Node(Form::Phrase, parts) if let [value, _, Expr::Word(name)] = &parts[..] => {
+                Some((Name::loose(name.to_lowercase()), value.clone()))
+            }
+            _ => argument.as_column().map(|column| (self.plan.column(column).name.clone(), argument.clone())),
+        };
+        let fields = constructor.as_call().filter(|(function, _)| function.name == "STRUCT");
+        match fields.and_then(|(_, arguments)| arguments.iter().map(field).collect::<Option<Vec<_>>>()) {
+            Some(fields) => {
+                fields.into_iter().map(|(name, value)| Slot::Known(name.clone(), self.computed(name, value))).collect()
+            }
+            None => {
+                let value = self.computed(Name::star(), value);
+                vec![self.add_tail(TailKind::Fields(value), Claim::Table)]
+            }
+        }
+    }
+
+    fn filter_names(&mut self, slots: &mut Vec<Slot>, filter: &NameFilter, star: &Star) {
+        let NameFilter::Regex { keeps_matches, .. } = filter else {
+            return self.not_modelled(
+                "COLUMNS(…)",
+                "only the engine can run its test, so every column is kept",
+                star.at,
+            );
+        };
+        let Some(regex) = self.star_regex(star) else {
+            return self.not_modelled(
+                "a pattern of column names",
+                "it could not be compiled, so every column is kept",
+                star.at,
+            );
+        };
+        slots.retain(
+            |slot| if let Slot::Known(name, _) = slot { regex.is_match(&name.text) == *keeps_matches } else { true },
+        );
+    }
+
+    pub(super) fn star_regex(&self, star: &Star) -> Option<Regex> {
+        let Some(NameFilter::Regex { pattern, .. }) = &star.filter else { return None };
+        RegexBuilder::new(pattern).case_insensitive(self.rules.folding != crate::rules::Folding::Exact).build().ok()
+    }
+
+    fn leave_out(&mut self, slots: &mut Vec<Slot>, path: &Path, scope: &Scope, hidden: &mut Vec<Name>) {
+        let qualifier = &path.parts[..path.parts.len() - 1];
+        let source = scope.sources(qualifier).first().copied().filter(|_| !qualifier.is_empty());
+        // Leaving out a struct's field keeps its column.
+        if source.is_none() && !qualifier.is_empty() {
+            return;
+        }
+        let row = source.map_or(&scope.from.row, |source| &source.row);
+        let (own, count): (Vec<ColumnId>, _) = (row.find(path.last()), slots.len());
+        own.iter().for_each(|id| self.plan.columns[id.index()].is_named = true);
+        slots.retain(|slot| !matches!(slot, Slot::Known(name, id) if name.matches(path.last()) && (source.is_none() || own.contains(id))));
+        if slots.len() < count {
+            return;
+        }
+        let open: Vec<_> =
+            slots.iter().filter_map(|slot| if let Slot::Tail(tail) = slot { Some(*tail) } else { None }).collect();
+        if open.is_empty() && own.is_empty() {
+            self.report(Category::Unresolved, path, "the star has no such column");
+        } else if let ([only], None) = (&open[..], source) {
+            self.tail_column(*only, path.last())
+                .into_iter()
+                .for_each(|id| self.plan.columns[id.index()].is_named = true);
+        }
+        match source {
+            None => hidden.push(path.last().clone()),
+            Some(source) => {
+                for slot in slots {
+                    if let Slot::Tail(tail) = *slot
+                        && source.row.tails().any(|own| own == tail)
+                    {
+                        *slot = self.tail_without(tail, std::slice::from_ref(path.last()));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Where a modifier's column is among the known slots. A closed star that lacks it is reported.
+    fn position(&mut self, slots: &[Slot], path: &Path, scope: &Scope) -> Option<usize> {
+        let own = scope
+            .sources(&path.parts[..path.parts.len() - 1])
+            .first()
+            .filter(|_| path.parts.len() > 1)
+            .map(|source| source.row.find(path.last()));
+        let position = slots.iter().position(|slot| matches!(slot, Slot::Known(name, id) if name.matches(path.last()) && own.as_ref().is_none_or(|own| own.contains(id))));
+        match position.map(|position| &slots[position]) {
+            Some(Slot::Known(_, id)) => self.plan.columns[id.index()].is_named = true,
+            _ if slots.iter().all(|slot| matches!(slot, Slot::Known(..))) => {
+                self.report(Category::Unresolved, path, "the star has no such column")
+            }
+            _ => {}
+        }
+        position
+    }
+
+    /// ClickHouse's `* APPLY(sum)`.
+    fn applied(&mut self, function: &str, slot: &Slot) -> Slot {
+        let call = Expr::call(&function.to_uppercase(), vec![Expr::column(self.slot_column(slot))]);
+        match slot {
+            Slot::Known(name, _) => {
+                let name = Name::exact(format!("{function}({})", name.text));
+                Slot::Known(name.clone(), self.computed(name, call))
+            }
+            Slot::Tail(_) => {
+                let column = self.computed(Name::star(), call);
+                self.add_tail(TailKind::Every(column), Claim::Table)
+            }
+        }
+    }
+}
+
+/// The `COLUMNS(…)` for each of whose columns an expression is repeated.
+pub(super) fn repeating_star(expr: &syntax::Expr) -> Option<&Star> {
+    let mut found = None;
+    expr.for_each_reference(&mut |reference| {
+        if let Reference::Star(star) = reference {
+            found = found.or(Some(&**star).filter(|star| star.repeats));
+        }
+    });
+    found
+}

@@ -1,0 +1,221 @@
+//! The columns of functions that give rows. Each comes from the function's arguments.
+
+use std::rc::Rc;
+
+use colline_graph::Category;
+
+use super::Binder;
+use super::row::Slot;
+use super::scope::{Scope, Source};
+use super::tail::{Claim, TailKind};
+use crate::name::Name;
+use crate::plan::{ColumnId, Expr, Operator};
+use crate::problem::Offset;
+use crate::syntax::{Alias, Path, TableFunction};
+
+enum Shape {
+    /// Each argument's elements are a column, or if they are structs, several.
+    Zipped,
+    /// One column, which takes the alias's name if there is one.
+    Single,
+    /// These columns. One that starts with `#` only counts rows.
+    Named(&'static [&'static str]),
+    /// These columns, or for another type of argument, others.
+    Usually(&'static [&'static str]),
+    /// `stack(2, a, b, c, d)` makes two rows of two columns.
+    Stack,
+    /// Columns that the data or the arguments name.
+    Open,
+    Unknown,
+}
+
+fn shape(function: &str) -> Shape {
+    let name = function.rsplit('.').next().unwrap_or(function);
+    match name.trim_end_matches("_OUTER").replace("JSONB_", "JSON_").as_str() {
+        "UNNEST" => Shape::Zipped,
+        "EXPLODE" => Shape::Usually(&["col"]),
+        "POSEXPLODE" => Shape::Usually(&["#pos", "col"]),
+        "VARIANT_EXPLODE" => Shape::Named(&["#pos", "key", "value"]),
+        "STACK" => Shape::Stack,
+        "FLATTEN" => Shape::Named(&["#seq", "key", "path", "index", "value", "this"]),
+        "SPLIT_TO_TABLE" | "STRTOK_SPLIT_TO_TABLE" => Shape::Named(&["#seq", "index", "value"]),
+        "STRING_SPLIT" => Shape::Usually(&["value"]),
+        "OPENJSON" => Shape::Named(&["key", "value", "type"]),
+        "JSON_EACH" | "JSON_EACH_TEXT" | "JSON_TREE" | "EACH" => Shape::Usually(&["key", "value"]),
+        "JSON_ARRAY_ELEMENTS" | "JSON_ARRAY_ELEMENTS_TEXT" => Shape::Usually(&["value"]),
+        "GENERATOR" => Shape::Named(&[]),
+        "NUMBERS" | "NUMBERS_MT" => Shape::Named(&["number"]),
+        "GENERATE_SERIES"
+        | "RANGE"
+        | "SEQUENCE"
+        | "GENERATE_SUBSCRIPTS"
+        | "REGEXP_SPLIT_TO_TABLE"
+        | "STRING_TO_TABLE"
+        | "REGEXP_MATCHES"
+        | "JSON_OBJECT_KEYS"
+        | "JSON_PATH_QUERY"
+        | "SKEYS"
+        | "SVALS"
+        | "NODES" => Shape::Single,
+        "INLINE"
+        | "JSON_TUPLE"
+        | "PARSE_URL_TUPLE"
+        | "JSON_TO_RECORD"
+        | "JSON_TO_RECORDSET"
+        | "JSON_POPULATE_RECORD"
+        | "JSON_POPULATE_RECORDSET"
+        | "JSON_TABLE"
+        | "XMLTABLE"
+        | "OPENXML"
+        | "CAST"
+        | "VALUES" => Shape::Open,
+        _ => Shape::Unknown,
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn table_functions(
+        &mut self,
+        functions: &[TableFunction],
+        alias: Option<&Alias>,
+        at: Offset,
+        beside: &Scope,
+    ) -> Source {
+        let listed = alias.map_or(&[][..], |alias| &alias.columns);
+        let position = alias.and_then(|alias| alias.position.as_ref());
+        let own_name = alias.and_then(|alias| alias.name.as_ref());
+        // With ORDINALITY, the last listed name is the position's, unless there is only the one.
+        let counts = position.is_some() && listed.len() > functions.len();
+        let wanted = if functions.len() == 1 { listed.len() - usize::from(counts) } else { 0 };
+
+        let (mut slots, mut calls) = (Vec::new(), Vec::new());
+        for function in functions {
+            let call = self.in_clause("FROM", |binder| binder.expr(&function.call, beside));
+            let call = if call.as_call().is_some() { call } else { Expr::call("UNNEST", vec![call]) };
+            for (name, constant) in &function.columns {
+                let value = constant.as_ref().map_or_else(|| call.clone(), |constant| self.expr(constant, beside));
+                slots.push(Slot::Known(name.clone(), self.computed(name.clone(), value)));
+            }
+            if function.columns.is_empty() {
+                slots.extend(self.function_slots(&call, wanted, own_name, at));
+            }
+            calls.push(call);
+        }
+        let is_element =
+            listed.is_empty() && matches!(&slots[..], [Slot::Known(..)] | [Slot::Known(..), Slot::Tail(_)]);
+        let element = if let (true, Some(Slot::Known(_, id))) = (is_element, slots.first()) { Some(*id) } else { None };
+        slots.extend(
+            position.map(|name| Slot::Known(name.clone(), self.computed(name.clone(), Expr::word("ORDINALITY")))),
+        );
+        let known = slots.iter_mut().filter_map(|slot| if let Slot::Known(name, _) = slot { Some(name) } else { None });
+        known.zip(listed).for_each(|(name, listed)| *name = listed.clone());
+
+        let called = calls
+            .first()
+            .and_then(Expr::as_call)
+            .map(|(function, _)| Name::loose(function.name.rsplit('.').next().unwrap_or_default().to_lowercase()));
+        let relation = self.plan.add_relation(Operator::Expand(calls), []);
+        Source {
+            name: own_name.cloned().or(called).into_iter().collect(),
+            has_alias: true,
+            row: Rc::new(slots.into()),
+            relation,
+            element,
+        }
+    }
+
+    /// The columns of one call. `wanted` is how many an alias lists, or 0.
+    fn function_slots(&mut self, call: &Expr, wanted: usize, alias: Option<&Name>, at: Offset) -> Vec<Slot> {
+        let Some((function, arguments)) = call.as_call() else { return Vec::new() };
+        let own_name = Name::loose(function.name.to_lowercase());
+        let whole = self.computed(own_name.clone(), call.clone());
+        let part = |binder: &mut Self, name: Name, arguments| {
+            Slot::Known(name.clone(), binder.computed(name, Expr::call(&function.name, arguments)))
+        };
+        let named = |binder: &mut Self, names: &[&str]| -> Vec<Slot> {
+            let slot = |name: &&str| match name.strip_prefix('#') {
+                Some(counter) => part(binder, Name::loose(counter), Vec::new()),
+                None => Slot::Known(Name::loose(*name), whole),
+            };
+            names.iter().map(slot).collect()
+        };
+        let mut slots = match shape(&function.name) {
+            Shape::Zipped
+                if arguments.len() > 1
+                    && (wanted == 0 || wanted == arguments.len())
+                    && arguments[1].as_named_argument().is_none() =>
+            {
+                arguments.iter().map(|argument| part(self, own_name.clone(), vec![argument.clone()])).collect()
+            }
+            Shape::Zipped if wanted == 0 && alias.is_none() && self.rules.unnest_gives_values => {
+                vec![self.add_tail(TailKind::Fields(whole), Claim::Likely)]
+            }
+            Shape::Zipped if wanted == 0 => {
+                let name = alias.filter(|_| !self.rules.prefix_aliases).cloned().unwrap_or(own_name.clone());
+                vec![Slot::Known(name, whole), self.add_tail(TailKind::Fields(whole), Claim::Weak)]
+            }
+            Shape::Single if wanted == 0 => {
+                vec![
+                    Slot::Known(alias.cloned().unwrap_or(own_name.clone()), whole),
+                    self.add_tail(TailKind::Every(whole), Claim::Weak),
+                ]
+            }
+            Shape::Named(names) => named(self, names),
+            Shape::Usually(names) => {
+                let mut slots = named(self, names);
+                slots.extend((wanted == 0).then(|| self.add_tail(TailKind::Every(whole), Claim::Weak)));
+                slots
+            }
+            Shape::Stack => {
+                let rows = arguments
+                    .first()
+                    .and_then(|count| count.as_word()?.parse().ok())
+                    .filter(|rows| *rows > 0)
+                    .unwrap_or(1);
+                let width = arguments.len().saturating_sub(1).div_ceil(rows);
+                let column = |index| {
+                    part(
+                        self,
+                        Name::loose(format!("col{index}")),
+                        arguments.iter().skip(1 + index).step_by(width).cloned().collect(),
+                    )
+                };
+                (0..width).map(column).collect()
+            }
+            shape @ (Shape::Zipped | Shape::Single | Shape::Open | Shape::Unknown) => {
+                if matches!(shape, Shape::Unknown) {
+                    let detail =
+                        "this table function is not known, so its columns are taken to come from its arguments alone";
+                    self.in_clause("FROM", |binder| {
+                        binder.report(Category::Unresolved, &Path::implied(own_name.clone(), at), detail)
+                    });
+                }
+                (wanted == 0).then(|| self.add_tail(TailKind::Every(whole), Claim::Likely)).into_iter().collect()
+            }
+        };
+        slots.resize(slots.len().max(wanted), Slot::Known(own_name, whole));
+        slots
+    }
+
+    /// The outputs of a function that gives several from the select list: `posexplode(xs) AS (i, x)`, `inline(xs)`.
+    pub(super) fn generator_outputs(&mut self, value: &Expr, aliases: &[Name]) -> Option<Vec<Slot>> {
+        let shape = value.as_call().map(|(function, _)| (shape(&function.name), &function.name));
+        let spreads = match shape {
+            Some((Shape::Usually(_) | Shape::Stack, name)) => name.contains("EXPLODE") || *name == "STACK",
+            Some((Shape::Open, name)) => name.starts_with("INLINE") || name.ends_with("_TUPLE"),
+            _ => false,
+        };
+        if aliases.len() == 1 || (aliases.is_empty() && !spreads) {
+            return None;
+        }
+        let mut slots =
+            if spreads { self.function_slots(value, aliases.len(), None, self.statement_start) } else { Vec::new() };
+        slots.retain(|slot| !matches!(slot, Slot::Tail(tail) if self.claim(*tail) == Claim::Weak));
+        if aliases.is_empty() {
+            return Some(slots);
+        }
+        let mut columns: Vec<ColumnId> = self.columns_of(&slots);
+        columns.resize(aliases.len(), self.computed(aliases[0].clone(), value.clone()));
+        Some(aliases.iter().zip(columns).map(|(name, id)| Slot::Known(name.clone(), id)).collect())
+    }
+}

@@ -1,0 +1,173 @@
+//! Lineage as an analysis of one plan: which stored columns reach each write, and how.
+
+mod operation;
+mod print;
+mod reach;
+mod trace;
+
+use std::sync::Arc;
+
+use colline_graph::{
+    Certainty, Derivation, Edge, Operation, OperationKind, RowEdge, RowKind, Text, Transformation, marker,
+};
+use indexmap::{IndexMap, IndexSet};
+pub(crate) use print::print;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use self::reach::Influence;
+use self::trace::{Origin, Traces};
+use crate::plan::{Dataset, Definition, Mode, Operator, Plan, Write};
+
+/// What one statement reads and writes.
+#[derive(Default)]
+pub(crate) struct StatementLineage {
+    pub inputs: Vec<Dataset>,
+    pub writes: Vec<WriteLineage>,
+    /// Stored columns that it names and that are on none of its edges.
+    pub mentions: Vec<(Dataset, Text)>,
+}
+
+/// The edges have no node ids yet, since only the linker knows those of files and variables.
+pub(crate) struct WriteLineage {
+    pub target: Dataset,
+    pub mode: Mode,
+    pub columns: Vec<Text>,
+    pub edges: Vec<(Reading, Edge)>,
+    pub row_edges: Vec<(Reading, RowEdge)>,
+}
+
+/// A dataset, as it is before the statement or after the statement's own write.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Reading {
+    pub dataset: Dataset,
+    pub after_write: bool,
+}
+
+pub(crate) fn derive(plan: &Plan) -> StatementLineage {
+    let influences: Vec<Vec<Influence>> = plan.writes.iter().map(|write| reach::influences(plan, write)).collect();
+    let traces = Traces::new(plan, &influences);
+    let writes: Vec<WriteLineage> = plan
+        .writes
+        .iter()
+        .zip(&influences)
+        .map(|(write, influences)| write_lineage(plan, &traces, write, influences))
+        .collect();
+
+    let mut inputs: IndexSet<&Dataset, FxBuildHasher> = IndexSet::default();
+    for relation in &plan.relations {
+        inputs.extend(if let Operator::Scan(scan) = &relation.operator {
+            Some(&scan.dataset).filter(|_| !scan.is_target)
+        } else {
+            None
+        });
+    }
+    let feeding = writes
+        .iter()
+        .filter(|write| !matches!(write.mode, Mode::Delete | Mode::Standing))
+        .flat_map(|write| &write.edges);
+    inputs.extend(feeding.map(|(reading, _)| &reading.dataset));
+    StatementLineage { inputs: inputs.into_iter().cloned().collect(), mentions: mentions(plan, &writes), writes }
+}
+
+fn write_lineage(plan: &Plan, traces: &Traces, write: &Write, influences: &[Influence]) -> WriteLineage {
+    let mut edges = Vec::with_capacity(write.columns.len() * 2);
+    for (name, column) in &write.columns {
+        let trace = traces.of(*column);
+        let expression = trace.expression.as_ref().map(|expression| print::shared(expression, trace.origins.len()));
+        for origin in &trace.origins {
+            let (reading, source_column) = traces.source(origin);
+            let mut edge = Edge::new("", source_column, "", name);
+            edge.transformation = Some(trace.kind.transformation());
+            edge.expression = Some(expression.as_ref().unwrap_or(source_column).clone());
+            (edge.certainty, edge.derivations_omitted) = (origin.certainty, origin.omitted);
+            edge.derivations = traces.derivations(origin);
+            edge.except = if *name == marker::STAR { origin.except.to_vec() } else { Vec::new() };
+            edges.push((reading.clone(), edge));
+        }
+    }
+    let row_edges = row_edges(plan, traces, influences);
+    if write.mode == Mode::Delete {
+        edges.extend(row_edges.iter().map(|(reading, edge)| (reading.clone(), deletion(edge))));
+    }
+    WriteLineage {
+        target: write.target.clone(),
+        mode: write.mode,
+        columns: write.columns.iter().map(|(name, _)| name.clone()).collect(),
+        edges,
+        row_edges,
+    }
+}
+
+/// A row edge lists at most this many conditions, so that a long script of filters does not grow as its square.
+const MAX_CONDITIONS: usize = 32;
+
+fn row_edges(plan: &Plan, traces: &Traces, influences: &[Influence]) -> Vec<(Reading, RowEdge)> {
+    let mut edges: IndexMap<u32, (Reading, RowEdge), FxBuildHasher> = IndexMap::default();
+    for Influence { kind, expr } in influences {
+        let mut origins: Vec<&Origin> = Vec::new();
+        expr.for_each_column(&mut |column| origins.extend(&traces.of(column).origins));
+        let has_condition = matches!(kind, RowKind::Filter | RowKind::Join) && !origins.is_empty();
+        let condition = has_condition.then(|| print::shared(&print(plan, expr).into(), origins.len()));
+        for origin in origins {
+            let (reading, column) = traces.source(origin);
+            let (_, edge) = edges.entry(origin.source).or_insert_with(|| {
+                let mut edge = RowEdge::new("", column, "", *kind);
+                edge.certainty = Certainty::Ambiguous;
+                (reading.clone(), edge)
+            });
+            edge.certainty = edge.certainty.min(origin.certainty);
+            edge.kinds.extend(Some(*kind).filter(|kind| !edge.kinds.contains(kind)));
+            edge.conditions.extend(
+                condition
+                    .clone()
+                    .filter(|text| edge.conditions.len() < MAX_CONDITIONS && !edge.conditions.contains(text)),
+            );
+        }
+    }
+    edges.into_values().collect()
+}
+
+/// A column that chooses the rows of a DELETE feeds `__deletion__`.
+fn deletion(chooser: &RowEdge) -> Edge {
+    let mut edge = Edge::new("", &chooser.source_column, "", marker::DELETION);
+    (edge.transformation, edge.certainty) = (Some(Transformation::Filter), chooser.certainty);
+    let conditions = chooser.conditions.iter().map(Some).chain(chooser.conditions.is_empty().then_some(None));
+    edge.derivations.extend(conditions.map(|condition| {
+        let mut operation = Operation::new(OperationKind::Delete);
+        operation.condition = condition.cloned();
+        Derivation::new([Arc::new(operation)])
+    }));
+    edge
+}
+
+fn mentions(plan: &Plan, writes: &[WriteLineage]) -> Vec<(Dataset, Text)> {
+    let mut on_edges: FxHashSet<(&Dataset, &Text)> = FxHashSet::default();
+    for write in writes {
+        on_edges.extend(write.edges.iter().flat_map(|(reading, edge)| {
+            [(&reading.dataset, &edge.source_column), (&write.target, &edge.target_column)]
+        }));
+        on_edges.extend(write.row_edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column)));
+    }
+    let mut is_named: Vec<bool> = plan.columns.iter().map(|column| column.is_named).collect();
+    let mut mentions = Vec::new();
+    for (index, column) in plan.columns.iter().enumerate().rev() {
+        match &column.definition {
+            _ if !is_named[index] => {}
+            Definition::Stored { scan, name, .. } => {
+                let dataset =
+                    plan.scan(*scan).map(|scan| &scan.dataset).filter(|dataset| matches!(dataset, Dataset::Table(..)));
+                mentions.extend(
+                    dataset
+                        .filter(|dataset| *name != marker::STAR && on_edges.insert((dataset, name)))
+                        .map(|dataset| (dataset.clone(), name.clone())),
+                );
+            }
+            Definition::Copy { of, .. } => is_named[of.index()] = true,
+            Definition::Set(_, columns) | Definition::Merged(columns) | Definition::Guess(_, columns) => {
+                columns.iter().for_each(|id| is_named[id.index()] = true)
+            }
+            Definition::Computed { .. } | Definition::Except(..) | Definition::Recursive(_) | Definition::Unknown => {}
+        }
+    }
+    mentions
+}

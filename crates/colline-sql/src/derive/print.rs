@@ -1,0 +1,212 @@
+//! Prints a bound expression with its aliases resolved, so that its text depends only on what it computes.
+//!
+//! A copy of a stored column is that column's name. It has its table's name too where the expression reads
+//! several tables, and a second use of one table is `orders_2`.
+
+use std::fmt::Write;
+
+use colline_graph::Text;
+
+use crate::plan::{ColumnId, Dataset, Definition, Expr, Input, Operator, Plan, RelationId};
+use crate::syntax::JoinKind;
+
+/// Every edge of a column repeats its expression. Past this many bytes in all, the text is cut.
+const MAX_REPEATED_BYTES: usize = 1 << 20;
+const CUT_LENGTH: usize = 200;
+
+pub(crate) fn print(plan: &Plan, expr: &Expr) -> String {
+    Printer::new(plan, expr).print(expr.unbracketed())
+}
+
+/// The text, or its start and a digest of it where `copies` of the whole would swamp the document.
+pub(super) fn shared(text: &Text, copies: usize) -> Text {
+    if text.len() <= 2 * CUT_LENGTH || copies <= 8 || text.len().saturating_mul(copies) <= MAX_REPEATED_BYTES {
+        return text.clone();
+    }
+    // FNV-1a, written out because saved documents must get the same digest from every release.
+    let digest = text
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+    format!(
+        "{} /* cut from {} bytes, digest {digest:016x} */",
+        &text[..text.floor_char_boundary(CUT_LENGTH)],
+        text.len()
+    )
+    .into()
+}
+
+pub(super) struct Printer<'p> {
+    plan: &'p Plan,
+    /// The uses of tables that the expression reads, in the order of FROM.
+    uses: Vec<Use>,
+    subquery_depth: usize,
+}
+
+/// The use of a CTE that a column came through, or else its scan again, and its scan.
+type Use = (RelationId, RelationId);
+
+impl<'p> Printer<'p> {
+    pub(super) fn new(plan: &'p Plan, expr: &Expr) -> Self {
+        let mut printer = Self { plan, uses: Vec::new(), subquery_depth: 0 };
+        let mut uses = Vec::new();
+        expr.for_each_reference(&mut |input| {
+            uses.extend(if let Input::Column(id) = input { printer.table_use(*id) } else { None })
+        });
+        uses.sort_unstable();
+        uses.dedup();
+        printer.uses = uses;
+        printer
+    }
+
+    pub(super) fn print(&self, expr: &Expr) -> String {
+        let mut out = String::with_capacity(48);
+        self.write(expr, &mut out);
+        out
+    }
+
+    fn write(&self, expr: &Expr, out: &mut String) {
+        expr.print(out, &mut |input, out| match input {
+            Input::Column(id) => self.column(*id, out),
+            Input::Subquery(relation, values) => self.subquery(*relation, values, out),
+        });
+    }
+
+    fn table_use(&self, id: ColumnId) -> Option<Use> {
+        let scan = self.plan.stored(id).map(|(scan, _)| scan).filter(|scan| self.table_name(*scan).is_some())?;
+        Some((if let Definition::Copy { reuse, .. } = self.plan.column(id).definition { reuse } else { scan }, scan))
+    }
+
+    fn table_name(&self, scan: RelationId) -> Option<&'p str> {
+        let Dataset::Table(_, node) = &self.plan.scan(scan)?.dataset else { return None };
+        let last =
+            node.strip_suffix('"').and_then(|quoted| quoted.rsplit('"').next()).or_else(|| node.rsplit('.').next());
+        last.map(|name| name.split('@').next().filter(|name| !name.is_empty()).unwrap_or(name))
+    }
+
+    fn column(&self, id: ColumnId, out: &mut String) {
+        if let Some(own) = self.table_use(id).filter(|_| self.uses.len() > 1) {
+            let name = self.table_name(own.1);
+            let earlier = self
+                .uses
+                .iter()
+                .take_while(|other| **other < own)
+                .take(64)
+                .filter(|other| self.table_name(other.1) == name)
+                .count();
+            let name = name.unwrap_or_default();
+            if earlier == 0 {
+                identifier(name, out)
+            } else {
+                identifier(&format!("{name}_{}", earlier + 1), out)
+            }
+            out.push('.');
+        }
+        let column = self.plan.column(self.plan.original(id));
+        match &column.definition {
+            Definition::Stored { scan, .. }
+                if matches!(self.plan.scan(*scan).map(|scan| &scan.dataset), Some(Dataset::Variable(_))) =>
+            {
+                out.push_str(&column.name.text)
+            }
+            _ => identifier(&column.name.text, out),
+        }
+    }
+
+    /// A subquery as what it selects, from which tables, under which conditions. Deeper ones are elided.
+    fn subquery(&self, relation: RelationId, values: &[ColumnId], out: &mut String) {
+        if self.subquery_depth >= 2 {
+            return out.push_str("(SELECT ...)");
+        }
+        let mut clauses = Vec::new();
+        let mut rows = relation;
+        while let (
+            [input],
+            operator @ (Operator::Project
+            | Operator::Filter(_)
+            | Operator::Aggregate(_)
+            | Operator::Sort(_)
+            | Operator::Limit(_)
+            | Operator::Distinct(_)),
+        ) = (&self.plan.relation(rows).inputs[..], &self.plan.relation(rows).operator)
+        {
+            if matches!(operator, Operator::Project)
+                && clauses.iter().any(|clause| matches!(clause, &&Operator::Project))
+            {
+                break;
+            }
+            clauses.push(operator);
+            rows = *input;
+        }
+        out.push_str("(SELECT ");
+        out.push_str(if values.is_empty() { "1" } else { "" });
+        for (index, value) in values.iter().enumerate() {
+            out.push_str(if index > 0 { ", " } else { "" });
+            match &self.plan.column(*value).definition {
+                Definition::Computed { expr, .. } => self.inner(expr, out),
+                _ => self.inner(&Expr::column(*value), out),
+            }
+        }
+        if !matches!(self.plan.relation(rows).operator, Operator::Values) {
+            out.push_str(" FROM ");
+            self.tables(rows, 0, out);
+        }
+        let mut is_grouped = false;
+        for operator in clauses.into_iter().rev() {
+            let word = match operator {
+                Operator::Filter(_) if is_grouped => "HAVING",
+                Operator::Filter(_) => "WHERE",
+                Operator::Aggregate(_) => "GROUP BY",
+                Operator::Sort(_) => "ORDER BY",
+                Operator::Limit(_) => "LIMIT",
+                _ => continue,
+            };
+            is_grouped |= word == "GROUP BY";
+            for (index, expr) in operator.expressions().enumerate() {
+                let _ = if index == 0 { write!(out, " {word} ") } else { write!(out, ", ") };
+                self.inner(expr, out);
+            }
+        }
+        out.push(')');
+    }
+
+    fn inner(&self, expr: &Expr, out: &mut String) {
+        Self { subquery_depth: self.subquery_depth + 1, ..Self::new(self.plan, expr) }.write(expr.unbracketed(), out);
+    }
+
+    fn tables(&self, id: RelationId, depth: usize, out: &mut String) {
+        let relation = self.plan.relation(id);
+        match (&relation.operator, &relation.inputs[..]) {
+            (Operator::Scan(_), _) if let Some(name) = self.table_name(id) => identifier(name, out),
+            (Operator::Expand(calls), []) => calls.iter().for_each(|call| self.inner(call, out)),
+            (Operator::Join(kind, conditions), [left, right]) if depth < 8 => {
+                self.tables(*left, depth + 1, out);
+                out.push_str(match kind {
+                    JoinKind::Inner => " JOIN ",
+                    JoinKind::Left => " LEFT JOIN ",
+                    JoinKind::Right => " RIGHT JOIN ",
+                    JoinKind::Full => " FULL JOIN ",
+                    JoinKind::Cross => " CROSS JOIN ",
+                    JoinKind::LeftSemi | JoinKind::RightSemi => " SEMI JOIN ",
+                    JoinKind::LeftAnti | JoinKind::RightAnti => " ANTI JOIN ",
+                });
+                self.tables(*right, depth + 1, out);
+                for (index, condition) in conditions.iter().enumerate() {
+                    out.push_str(if index == 0 { " ON " } else { " AND " });
+                    self.inner(condition, out);
+                }
+            }
+            _ => out.push_str("(...)"),
+        }
+    }
+}
+
+/// A name, in quotes if it is not one plain word.
+fn identifier(name: &str, out: &mut String) {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_$#".contains(letter))
+        && !name.starts_with(|first: char| first.is_ascii_digit());
+    if is_plain || name == "*" || name.starts_with('"') {
+        out.push_str(name)
+    } else {
+        out.extend(["\"", &name.replace('"', "\"\""), "\""])
+    }
+}

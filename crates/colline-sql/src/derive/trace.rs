@@ -1,0 +1,252 @@
+//! Traces each column to stored ones. A column is traced once, and lists of operations share their tails,
+//! so the cost follows the size of the SQL and not its number of paths.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use colline_graph::{Certainty, Derivation, MAX_DERIVATIONS, Operation, Text, Transformation};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::Reading;
+use super::operation::{of_expression, of_set};
+use super::reach::Influence;
+use crate::expr::Form;
+use crate::plan::{ColumnId, Definition, Expr, Input, Plan};
+
+pub(super) struct Traces<'p> {
+    plan: &'p Plan,
+    by_column: Vec<Option<Rc<Trace>>>,
+    empty: Rc<Trace>,
+    sources: IndexSet<(Reading, Text), FxBuildHasher>,
+    operations: IndexSet<Arc<Operation>, FxBuildHasher>,
+    /// Each distinct list of operations, as its first operation and the rest.
+    lists: IndexSet<(usize, List), FxBuildHasher>,
+}
+
+/// A list of operations by its place in `Traces::lists`. `None` is the empty one.
+type List = Option<u32>;
+
+#[derive(Clone, Default)]
+pub(super) struct Trace {
+    /// Those of the outermost step that computes.
+    pub kind: Kind,
+    pub expression: Option<Text>,
+    /// Sorted by source.
+    pub origins: Vec<Origin>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    #[default]
+    Identity,
+    Transformation,
+    Aggregation,
+}
+
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub source: u32,
+    pub certainty: Certainty,
+    lists: Vec<List>,
+    pub omitted: u64,
+    /// The names that a star leaves out.
+    pub except: Vec<Text>,
+}
+
+impl Kind {
+    pub(super) fn transformation(self) -> Transformation {
+        match self {
+            Self::Identity => Transformation::Identity,
+            Self::Transformation => Transformation::Transformation,
+            Self::Aggregation => Transformation::Aggregation,
+        }
+    }
+}
+
+impl<'p> Traces<'p> {
+    /// Traces the columns that the plan's writes and these influences need.
+    pub(super) fn new(plan: &'p Plan, influences: &[Vec<Influence>]) -> Self {
+        let mut pending: Vec<ColumnId> =
+            plan.writes.iter().flat_map(|write| &write.columns).map(|(_, id)| *id).collect();
+        influences.iter().flatten().for_each(|influence| influence.expr.for_each_column(&mut |id| pending.push(id)));
+        let (mut is_needed, mut needed) = (vec![false; plan.columns.len()], Vec::new());
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut is_needed[id.index()], true) {
+                needed.push(id);
+                plan.column(id).definition.for_each_input(&mut |input| pending.push(input));
+            }
+        }
+        needed.sort_unstable();
+
+        let by_column = vec![None; plan.columns.len()];
+        let mut traces = Self {
+            plan,
+            by_column,
+            empty: Rc::default(),
+            sources: IndexSet::default(),
+            operations: IndexSet::default(),
+            lists: IndexSet::default(),
+        };
+        loop {
+            for &id in &needed {
+                traces.by_column[id.index()] = traces.trace(id);
+            }
+            if !traces.feed_recursions(&needed) {
+                return traces;
+            }
+        }
+    }
+
+    pub(super) fn of(&self, column: ColumnId) -> &Rc<Trace> {
+        self.by_column[column.index()].as_ref().unwrap_or(&self.empty)
+    }
+
+    pub(super) fn source(&self, origin: &Origin) -> (&Reading, &Text) {
+        let (reading, column) = &self.sources[origin.source as usize];
+        (reading, column)
+    }
+
+    pub(super) fn derivations(&self, origin: &Origin) -> Vec<Derivation> {
+        if origin.lists == [None] && origin.omitted == 0 {
+            return Vec::new();
+        }
+        let steps = |list: List| {
+            std::iter::successors(list, |list| self.lists[*list as usize].1)
+                .map(|list| self.operations[self.lists[list as usize].0].clone())
+        };
+        origin.lists.iter().map(|list| Derivation::new(steps(*list))).collect()
+    }
+
+    /// Gives each recursive CTE's stand-ins the sources that have reached its columns, and says whether any was new.
+    /// A source keeps the derivations that it first came by, so that this ends.
+    fn feed_recursions(&mut self, needed: &[ColumnId]) -> bool {
+        let mut grew = false;
+        for &id in needed {
+            let Definition::Recursive(Some(column)) = self.plan.column(id).definition else { continue };
+            let (known, found) = (self.of(id), self.of(column));
+            let is_new =
+                |origin: &&Origin| known.origins.binary_search_by_key(&origin.source, |known| known.source).is_err();
+            let mut origins: Vec<Origin> = found.origins.iter().filter(is_new).cloned().collect();
+            if !origins.is_empty() || found.kind > known.kind {
+                origins.extend_from_slice(&known.origins);
+                origins.sort_by_key(|origin| origin.source);
+                self.by_column[id.index()] = Some(Rc::new(Trace {
+                    kind: found.kind.max(known.kind),
+                    expression: found.expression.clone(),
+                    origins,
+                }));
+                grew = true;
+            }
+        }
+        grew
+    }
+
+    fn trace(&mut self, id: ColumnId) -> Option<Rc<Trace>> {
+        let plan = self.plan;
+        let trace = match &plan.column(id).definition {
+            Definition::Unknown => return None,
+            Definition::Recursive(_) => return self.by_column[id.index()].clone(),
+            Definition::Copy { of, .. } => return self.by_column[of.index()].clone(),
+            Definition::Stored { scan, name, certainty } => {
+                let scan = plan.scan(*scan)?;
+                let source = self
+                    .sources
+                    .insert_full((
+                        Reading { dataset: scan.dataset.clone(), after_write: scan.after_write },
+                        name.clone(),
+                    ))
+                    .0 as u32;
+                Trace {
+                    origins: vec![Origin {
+                        source,
+                        certainty: *certainty,
+                        lists: vec![None],
+                        omitted: 0,
+                        except: Vec::new(),
+                    }],
+                    ..Trace::default()
+                }
+            }
+            Definition::Merged(inputs) => self.merged(inputs),
+            Definition::Guess(certainty, inputs) => {
+                let mut trace = self.merged(inputs);
+                trace.origins.iter_mut().for_each(|origin| origin.certainty = origin.certainty.max(*certainty));
+                trace
+            }
+            Definition::Except(input, names) => {
+                let mut trace = Trace::clone(self.of(*input));
+                trace.origins.iter_mut().for_each(|origin| origin.except.extend_from_slice(names));
+                trace
+            }
+            Definition::Set(operator, arms) => {
+                let trace = self.merged(arms);
+                self.after(of_set(*operator), trace)
+            }
+            Definition::Computed { expr, aggregate } => {
+                let mut inputs = Vec::new();
+                expr.for_each_column(&mut |input| inputs.push(input));
+                let origins = self.merged(&inputs).origins;
+                if origins.is_empty() {
+                    return None;
+                }
+                let operation = of_expression(plan, expr, *aggregate, origins.len());
+                let kind = if self.holds_aggregate(expr) { Kind::Aggregation } else { Kind::Transformation };
+                let expression = operation.expression.clone();
+                self.after(operation, Trace { kind, expression, origins })
+            }
+        };
+        Some(Rc::new(trace))
+    }
+
+    fn holds_aggregate(&self, expr: &Expr) -> bool {
+        expr.any(&|part| match part {
+            Expr::Node(Form::Call(function), _) => function.is_aggregate,
+            Expr::Ref(Input::Subquery(_, values)) => {
+                values.iter().any(|value| self.of(*value).kind == Kind::Aggregation)
+            }
+            Expr::Ref(Input::Column(_)) | Expr::Word(_) | Expr::Node(..) => false,
+        })
+    }
+
+    /// All that reaches these columns. The highest kind among those that have a source names the result.
+    fn merged(&self, columns: &[ColumnId]) -> Trace {
+        let mut traces: Vec<&Rc<Trace>> =
+            columns.iter().map(|column| self.of(*column)).filter(|trace| !trace.origins.is_empty()).collect();
+        if traces.len() > 1 {
+            let mut seen = rustc_hash::FxHashSet::default();
+            traces.retain(|trace| seen.insert(Rc::as_ptr(trace)));
+        }
+        let mut origins: Vec<Origin> = traces.iter().flat_map(|trace| &trace.origins).cloned().collect();
+        origins.sort_by_key(|origin| origin.source);
+        origins.dedup_by(|next, kept| (next.source == kept.source).then(|| kept.absorb(next)).is_some());
+        let highest = traces.into_iter().rev().max_by_key(|trace| trace.kind).unwrap_or(&self.empty);
+        Trace { kind: highest.kind, expression: highest.expression.clone(), origins }
+    }
+
+    /// The trace with an operation put before each of its lists.
+    fn after(&mut self, operation: Operation, mut trace: Trace) -> Trace {
+        let operation = self.operations.insert_full(Arc::new(operation)).0;
+        for list in trace.origins.iter_mut().flat_map(|origin| &mut origin.lists) {
+            *list = Some(self.lists.insert_full((operation, *list)).0 as u32);
+        }
+        trace
+    }
+}
+
+impl Origin {
+    fn absorb(&mut self, other: &Self) {
+        self.certainty = self.certainty.min(other.certainty);
+        self.except.retain(|name| other.except.contains(name));
+        if self.lists != other.lists || self.omitted != other.omitted {
+            self.omitted = self.omitted.saturating_add(other.omitted);
+        }
+        for list in &other.lists {
+            match self.lists.contains(list) {
+                true => {}
+                false if self.lists.len() < MAX_DERIVATIONS => self.lists.push(*list),
+                false => self.omitted = self.omitted.saturating_add(1),
+            }
+        }
+    }
+}

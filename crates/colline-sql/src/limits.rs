@@ -1,0 +1,30 @@
+//! Stated limits, far above real use. `docs/sql.md` lists them.
+
+/// How deeply brackets, subqueries and CASE expressions may nest.
+pub(crate) const MAX_NESTING: usize = 1_000;
+
+/// The tokens of one statement, not counting the literal rows of an INSERT.
+pub(crate) const MAX_STATEMENT_TOKENS: usize = 2_000_000;
+
+/// The operators of one statement.
+pub(crate) const MAX_STATEMENT_OPERATORS: usize = 200_000;
+
+/// The columns of one query's row.
+pub(crate) const MAX_ROW_WIDTH: usize = 50_000;
+
+/// How deeply dynamic SQL and routine bodies may be quoted inside one another.
+pub(crate) const MAX_QUOTED_DEPTH: usize = 16;
+
+/// The bytes of one script.
+pub const MAX_SCRIPT_BYTES: usize = 1 << 30;
+
+/// The diagnostics that one statement lists.
+pub(crate) const MAX_STATEMENT_DIAGNOSTICS: usize = 10;
+
+/// The stack that a worker needs for input within these limits.
+pub(crate) const WORKER_STACK_BYTES: usize = 32 << 20;
+
+/// Runs a step of a recursion that the input drives, on a new stack segment when this one is nearly used up.
+pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(8 << 20, 32 << 20, step)
+}

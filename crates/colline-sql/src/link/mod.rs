@@ -1,0 +1,77 @@
+//! Links scripts, in any order, into one graph.
+//!
+//! Scripts are parsed in parallel. Each table name is then resolved, and tied to the statement that defines the
+//! table as that statement's reader sees it. Statements are bound in parallel in that order, and their edges merged.
+
+mod assemble;
+mod definitions;
+mod nodes;
+mod schedule;
+mod script;
+mod session;
+mod tables;
+mod versions;
+
+use std::collections::BTreeMap;
+
+use colline_graph::Lineage;
+use rayon::prelude::*;
+pub use script::Script;
+
+use self::script::ParsedScript;
+use self::tables::{Lookups, Tables};
+use crate::limits::WORKER_STACK_BYTES;
+use crate::{Catalog, Dialect};
+
+/// How scripts are read.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub dialect: Dialect,
+    pub default_database: Option<String>,
+    pub default_schema: Option<String>,
+    pub namespace: Option<String>,
+    /// The values of placeholders.
+    pub variables: BTreeMap<String, String>,
+}
+
+/// Threads whose stacks are deep enough for any input within the limits.
+pub struct Workers(rayon::ThreadPool);
+
+impl Workers {
+    /// With 0 threads, there is one for each core.
+    pub fn new(threads: usize) -> std::io::Result<Self> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(WORKER_STACK_BYTES).build();
+        pool.map(Self).map_err(std::io::Error::other)
+    }
+
+    /// Runs work whose parallel parts use these threads.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.0.install(work)
+    }
+}
+
+/// The lineage of these scripts. It is the same in whatever order they are given, and on any number of threads.
+pub fn analyze(mut scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> Lineage {
+    workers.run(|| {
+        scripts.par_sort_by_cached_key(Script::sort_key);
+        let mut parsed: Vec<ParsedScript> =
+            scripts.into_par_iter().map(|script| ParsedScript::new(script, settings)).collect();
+        script::name_models(&mut parsed, settings);
+
+        // A catalog's view is one more script, which can name further views.
+        let mut lookups = Lookups::new(catalog, settings.dialect.rules());
+        let mut added = std::collections::BTreeSet::new();
+        let tables = loop {
+            let tables = Tables::resolve(&parsed, settings, &mut lookups);
+            let new_views = tables.catalog_views().filter(|(table, _)| added.insert(table.node.clone()));
+            let views: Vec<ParsedScript> =
+                new_views.map(|(table, found)| ParsedScript::of_view(table, found, settings)).collect();
+            if views.is_empty() {
+                break tables;
+            }
+            parsed.extend(views);
+        };
+        let outcomes = schedule::bind_all(&mut parsed, &tables, settings.dialect.rules());
+        assemble::assemble(&parsed, &tables, outcomes, settings)
+    })
+}

@@ -1,0 +1,227 @@
+//! Binds every statement after those whose definitions it reads, as many at once as that allows.
+
+use std::sync::Arc;
+
+use colline_graph::{Category, Text};
+use petgraph::graph::{DiGraph, NodeIndex};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::definitions::{Definitions, Provider, StatementId};
+use super::script::ParsedScript;
+use super::tables::Tables;
+use crate::bind::bind;
+use crate::derive::{StatementLineage, derive};
+use crate::problem::{Offset, Problem};
+use crate::rules::Rules;
+use crate::schema::{ResolvedTable, Schema, TableId};
+use crate::syntax::{Body, Destination, Element, Flow, Statement, StatementKind, WriteKind};
+
+pub(super) struct Outcomes {
+    /// In the order of the statements.
+    pub statements: Vec<Outcome>,
+    /// For each table that a script defines, its schema once all have run.
+    pub schemas: Vec<Option<Arc<Schema>>>,
+}
+
+/// What is kept of a statement once it is bound.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub script: usize,
+    pub at: Offset,
+    pub flow: Flow,
+    /// The task that it belongs to.
+    pub task: Option<Text>,
+    /// The variable that it sets, which names a job that has no output.
+    pub variable: Option<Text>,
+    /// It makes a table from a query.
+    pub builds: bool,
+    /// It is a view, and reads its tables whenever it is read.
+    pub is_view: bool,
+    /// The tables that it reads and that are defined further down its script.
+    pub defined_later: Vec<TableId>,
+    /// The tables that it drops, empties or renames away.
+    pub cleared: Vec<TableId>,
+    pub lineage: StatementLineage,
+    pub problems: Vec<Problem>,
+    schemas: Vec<(TableId, Arc<Schema>)>,
+}
+
+struct Task {
+    id: StatementId,
+    script: usize,
+    statement: Statement,
+    /// For each mention.
+    providers: Vec<Option<Provider>>,
+}
+
+/// Takes the statements out of the scripts, so that each tree is freed as soon as it is bound.
+pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'static Rules) -> Outcomes {
+    let definitions = Definitions::new(scripts, tables);
+    let statements = scripts
+        .iter_mut()
+        .enumerate()
+        .flat_map(|(script, parsed)| parsed.statements.drain(..).map(move |statement| (script, statement)));
+    let task = |(id, (script, statement)): (StatementId, (usize, Statement))| {
+        let runs_later =
+            statement.flow.routine > 0 || matches!(&statement.kind, StatementKind::Create(create) if create.is_view);
+        let provider = |(slot, table): (usize, &TableId)| {
+            definitions.provider(*table, tables, script, id, runs_later).filter(|_| needs_schema(&statement, slot))
+        };
+        Task { id, script, providers: tables.mentions[id].iter().enumerate().map(provider).collect(), statement }
+    };
+    let tasks: Vec<Task> = statements.enumerate().map(task).collect();
+
+    let mut outcomes: Vec<Outcome> = tasks.iter().map(|_| Outcome::default()).collect();
+    for level in levels(tasks) {
+        let binder = GroupBinder { scripts, tables, rules, earlier: &outcomes };
+        let bound: Vec<_> = level.into_par_iter().map(|group| binder.bind_group(&group)).collect();
+        bound.into_iter().flatten().for_each(|(id, outcome)| outcomes[id] = outcome);
+    }
+    let schemas =
+        (0..tables.len() as u32).map(TableId).map(|table| outcomes[definitions.last(table)?].schema(table)).collect();
+    Outcomes { statements: outcomes, schemas }
+}
+
+/// Naming a table only to create it, empty it or refer to it in a key must not make a cycle.
+fn needs_schema(statement: &Statement, slot: usize) -> bool {
+    match &statement.kind {
+        StatementKind::Create(create) if create.query.is_some() => slot != create.table.slot,
+        StatementKind::Create(create) => {
+            create.elements.iter().any(|element| matches!(element, Element::Like(table) if table.slot == slot))
+        }
+        StatementKind::Alter(table, _) => slot == table.slot,
+        StatementKind::Rename(pairs) => pairs.iter().any(|(old, _)| old.slot == slot),
+        StatementKind::Query(_) => true,
+        StatementKind::Drop(_) | StatementKind::Truncate(_) | StatementKind::Use(_) | StatementKind::Unreadable => {
+            false
+        }
+    }
+}
+
+impl Task {
+    fn dependencies(&self) -> impl Iterator<Item = StatementId> {
+        self.providers.iter().flatten().map(|(Provider::Earlier(id) | Provider::Later(id))| *id)
+    }
+}
+
+impl Outcome {
+    fn schema(&self, table: TableId) -> Option<Arc<Schema>> {
+        self.schemas.iter().find(|(id, _)| *id == table).map(|(_, schema)| schema.clone())
+    }
+}
+
+/// Groups of tasks, each of which depends only on itself and on earlier levels. A group of several is a cycle.
+fn levels(tasks: Vec<Task>) -> Vec<Vec<Vec<Task>>> {
+    let mut graph: DiGraph<(), ()> = DiGraph::new();
+    tasks.iter().for_each(|_| _ = graph.add_node(()));
+    graph.extend_with_edges(
+        tasks.iter().flat_map(|task| task.dependencies().map(|other| (NodeIndex::new(task.id), NodeIndex::new(other)))),
+    );
+
+    let mut next_level = vec![0; tasks.len()];
+    let mut tasks: Vec<Option<Task>> = tasks.into_iter().map(Some).collect();
+    let mut levels: Vec<Vec<Vec<Task>>> = Vec::new();
+    for mut component in petgraph::algo::kosaraju_scc(&graph) {
+        component.sort_unstable();
+        let group: Vec<Task> = component.iter().filter_map(|node| tasks[node.index()].take()).collect();
+        let level = group.iter().flat_map(Task::dependencies).map(|other| next_level[other]).max().unwrap_or(0);
+        group.iter().for_each(|task| next_level[task.id] = level + 1);
+        levels.resize_with(levels.len().max(level + 1), Vec::new);
+        levels[level].push(group);
+    }
+    levels
+}
+
+struct GroupBinder<'b> {
+    scripts: &'b [ParsedScript],
+    tables: &'b Tables,
+    rules: &'static Rules,
+    earlier: &'b [Outcome],
+}
+
+impl GroupBinder<'_> {
+    /// A cycle is bound twice: first to learn what columns it can, then with them.
+    fn bind_group(&self, group: &[Task]) -> Vec<(StatementId, Outcome)> {
+        let mut own: FxHashMap<StatementId, Outcome> = FxHashMap::default();
+        for task in group.iter().cycle().take(if group.len() > 1 { 2 * group.len() } else { 1 }) {
+            let outcome = self.bind_task(task, &own);
+            own.insert(task.id, outcome);
+        }
+        group.iter().filter_map(|task| own.remove_entry(&task.id)).collect()
+    }
+
+    fn bind_task(&self, task: &Task, group: &FxHashMap<StatementId, Outcome>) -> Outcome {
+        let (statement, ids) = (&task.statement, &self.tables.mentions[task.id]);
+        let mut outcome = self.facts(task);
+        let mut resolved = Vec::with_capacity(ids.len());
+        for (slot, (&id, provider)) in ids.iter().zip(&task.providers).enumerate() {
+            let table = self.tables.get(id);
+            let schema = match (provider, &table.catalog) {
+                (Some(Provider::Earlier(other) | Provider::Later(other)), _) => {
+                    group.get(other).unwrap_or(&self.earlier[*other]).schema(id)
+                }
+                (None, Ok(found)) => found.as_ref().map(|found| found.schema.clone()),
+                (None, Err(cause)) => {
+                    let problem =
+                        Problem::new(Category::CatalogUnavailable, "a table", cause, statement.at).about(&table.node);
+                    outcome.problems.extend(needs_schema(statement, slot).then_some(problem));
+                    None
+                }
+            };
+            outcome.defined_later.extend(matches!(provider, Some(Provider::Later(_))).then_some(id));
+            resolved.push(ResolvedTable { id, node: table.node.clone(), parts: table.parts.clone(), schema });
+        }
+        let analysed = Problem::guard(statement.at, || {
+            let bound = bind(statement, &resolved, &self.scripts[task.script].text, self.rules);
+            (derive(&bound.plan), bound.schemas, bound.problems)
+        });
+        match analysed {
+            Ok((lineage, schemas, problems)) => {
+                outcome.lineage = lineage;
+                outcome.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
+                outcome.problems.extend(problems);
+            }
+            Err(problem) => outcome.problems.push(*problem),
+        }
+        outcome
+    }
+
+    /// What the syntax alone says.
+    fn facts(&self, Task { id, script, statement, .. }: &Task) -> Outcome {
+        let table = |name: &crate::syntax::TableName| self.tables.mentions[*id][name.slot];
+        let mut outcome = Outcome {
+            script: *script,
+            at: statement.at,
+            flow: statement.flow,
+            task: statement.task.clone(),
+            problems: statement.problems.clone(),
+            ..Outcome::default()
+        };
+        match &statement.kind {
+            StatementKind::Create(create) => {
+                (outcome.builds, outcome.is_view) = (create.query.is_some(), create.is_view)
+            }
+            StatementKind::Drop(names) | StatementKind::Truncate(names) => {
+                outcome.cleared = names.iter().map(table).collect()
+            }
+            StatementKind::Rename(pairs) => {
+                outcome.cleared = pairs
+                    .iter()
+                    .map(|(old, _)| table(old))
+                    .filter(|old| !pairs.iter().any(|(_, new)| table(new) == *old))
+                    .collect()
+            }
+            StatementKind::Query(query) => {
+                if let Body::Writes(writes) = &query.body
+                    && let Some(WriteKind::Insert(insert)) = writes.first().map(|write| &write.kind)
+                    && let Destination::Variables(variables) = &insert.into
+                {
+                    outcome.variable = variables.first().map(|(_, name)| name.clone());
+                }
+            }
+            StatementKind::Alter(..) | StatementKind::Use(_) | StatementKind::Unreadable => {}
+        }
+        outcome
+    }
+}

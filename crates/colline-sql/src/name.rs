@@ -1,0 +1,129 @@
+//! Names, folded by the dialect's rules so that comparing them needs no dialect.
+
+use std::borrow::Cow;
+
+use colline_graph::Text;
+
+use crate::rules::{Folding, Rules};
+
+/// One part of a name, spelled as it is in a node's id.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Name {
+    pub text: Text,
+    pub case: Case,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Case {
+    Exact,
+    /// Matches any case: it comes from a catalog, which does not say whether it was quoted.
+    Loose,
+    /// `"a"` where `a` means `"A"`. Ids spell `"A"` as `a`, so this must be told apart from it.
+    QuotedLower,
+}
+
+impl Name {
+    pub(crate) fn exact(text: impl Into<Text>) -> Self {
+        Self { text: text.into(), case: Case::Exact }
+    }
+
+    /// A name that the engine makes up, such as FLATTEN's `value`, which users write in any case.
+    pub(crate) fn loose(text: impl Into<Text>) -> Self {
+        Self { text: text.into(), case: Case::Loose }
+    }
+
+    pub(crate) fn star() -> Self {
+        Self::exact(colline_graph::marker::STAR)
+    }
+
+    pub(crate) fn is_star(&self) -> bool {
+        self.text == colline_graph::marker::STAR
+    }
+
+    pub(crate) fn unquoted(text: &str, rules: &Rules) -> Self {
+        if rules.folding == Folding::Exact { Self::exact(text) } else { Self::exact(&*lower(text)) }
+    }
+
+    pub(crate) fn quoted(text: &str, rules: &Rules) -> Self {
+        let has = |test: fn(char) -> bool| text.chars().any(test);
+        match rules.folding {
+            Folding::Ignored => Self::exact(&*lower(text)),
+            Folding::Upper if !has(char::is_lowercase) => Self::exact(&*lower(text)),
+            Folding::Upper if !has(char::is_uppercase) => Self { text: text.into(), case: Case::QuotedLower },
+            Folding::Lenient => Self::loose(text),
+            Folding::Upper | Folding::Lower | Folding::Exact => Self::exact(text),
+        }
+    }
+
+    /// A name as a catalog or an option spells it.
+    pub(crate) fn listed(text: &str, rules: &Rules) -> Self {
+        match rules.folding {
+            Folding::Lenient if !text.chars().any(char::is_lowercase) => Self::loose(&*lower(text)),
+            _ => Self::loose(Self::quoted(text, rules).text),
+        }
+    }
+
+    pub(crate) fn matches(&self, other: &Self) -> bool {
+        if self.case == Case::Loose || other.case == Case::Loose {
+            return same_ignoring_case(&self.text, &other.text);
+        }
+        self == other
+    }
+
+    /// Whether it is this lower-case word, in any case.
+    pub(crate) fn is(&self, word: &str) -> bool {
+        self.text.eq_ignore_ascii_case(word)
+    }
+
+    /// Names that match have the same folded form.
+    pub(crate) fn folded(&self) -> Cow<'_, str> {
+        lower(&self.text)
+    }
+}
+
+pub(crate) fn lower(text: &str) -> Cow<'_, str> {
+    if text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        text.to_lowercase().into()
+    } else {
+        text.into()
+    }
+}
+
+fn same_ignoring_case(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!a.is_ascii() && lower(a) == lower(b))
+}
+
+/// The parts joined by dots. Quotes stay only where two different names would otherwise be spelled alike.
+pub(crate) fn dotted(parts: &[Name]) -> Text {
+    let spell = |part: &Name| -> Text {
+        if part.case == Case::QuotedLower || part.text.contains('.') {
+            format!("\"{}\"", part.text).into()
+        } else {
+            part.text.clone()
+        }
+    };
+    match parts {
+        [only] => spell(only),
+        _ => parts.iter().map(|part| spell(part).to_string()).collect::<Vec<_>>().join(".").into(),
+    }
+}
+
+/// The parts of a dotted name that is given as one text, in which a part may be quoted.
+pub(crate) fn parse_dotted(text: &str, rules: &Rules, unquoted: fn(&str, &Rules) -> Name) -> Vec<Name> {
+    let (mut parts, mut rest) = (Vec::new(), text.trim());
+    loop {
+        let quoted = [('"', '"'), ('`', '`'), ('[', ']')]
+            .into_iter()
+            .find_map(|(open, close)| rest.strip_prefix(open)?.split_once(close));
+        let (part, after) = quoted.unwrap_or_else(|| rest.split_at(rest.find('.').unwrap_or(rest.len())));
+        match quoted {
+            _ if rules.tables_keep_case => parts.extend(part.split('.').map(Name::loose)),
+            Some(_) => parts.push(Name::quoted(part, rules)),
+            None => parts.push(unquoted(part, rules)),
+        }
+        match after.strip_prefix('.') {
+            Some(next) => rest = next,
+            None => return parts,
+        }
+    }
+}

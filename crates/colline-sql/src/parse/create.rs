@@ -1,0 +1,364 @@
+//! CREATE TABLE and CREATE VIEW. Options that we do not know are skipped, a bracketed group at a time.
+
+use colline_graph::{DataFile, KeyKind, Text};
+
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::name::Name;
+use crate::syntax::{
+    ColumnDefinition, Create, Destination, Element, Insert, KeyDefinition, Query, StatementKind, TableKind, TableName,
+};
+
+impl Reader<'_, '_> {
+    /// The rest of a statement that creates a table or view. `modifiers` are the words since CREATE.
+    pub(super) fn create_relation(&mut self, modifiers: &[&str]) -> Parsed<StatementKind> {
+        let has = |word| modifiers.contains(&word);
+        let if_not_exists = self.eat_all(&["if", "not", "exists"]);
+        let files = if self.at_files() { Some(self.table_files()?) } else { None };
+        let at = self.offset();
+        let mut create = Create::new(
+            if files.is_some() {
+                self.mention(crate::syntax::Path::implied(Name::exact(colline_graph::marker::FILE), at))
+            } else {
+                self.table_name()?
+            },
+            None,
+        );
+        create.is_view = has("view") || has("dynamic") || has("streaming") || has("live");
+        create.temporary |= has("temp") || has("temporary") || has("volatile") || has("cache");
+        create.or_replace = has("replace") || has("alter") || has("refresh");
+        create.if_not_exists = if_not_exists;
+        create.by_name = self.rules.create_fills_by_name && !has("view");
+        let recursion = has("recursive").then(|| create.table.path.last().clone());
+        self.state().ctes.extend(recursion.clone());
+
+        let (mut locations, mut feeds) = (Vec::new(), None);
+        if self.at("(") && !self.at_query() {
+            create.elements = self.table_elements()?;
+        }
+        while !self.at_end() && create.query.is_none() && !(self.at_transact_statement() && self.peek(1) != "(") {
+            self.relation_option(&mut create, &mut locations, &mut feeds)?;
+        }
+        self.skip_relation_tail();
+
+        if let (Some(name), Some(query)) = (recursion, create.query.take_if(|_| has("recursive"))) {
+            let columns = create.elements.iter().filter_map(|element| {
+                if let Element::Column(column) = element { Some(column.name.clone()) } else { None }
+            });
+            let mut outer =
+                Query::all_of(TableKind::Named(self.mention(crate::syntax::Path::implied(name.clone(), at))), at);
+            outer.with.recursive = true;
+            outer.with.ctes.push(crate::syntax::Cte { name, columns: columns.collect(), query, added: Vec::new() });
+            create.query = Some(outer);
+        }
+        if create.query.is_none() && !locations.is_empty() && (has("external") || has("foreign") || has("view")) {
+            (create.query, create.by_name, create.is_view) =
+                (Some(Query::all_of(TableKind::Files(locations), at)), true, true);
+        }
+        // A view that is another table's feed, as ClickHouse's `TO`, and a table that is only a path, are inserts.
+        let into = feeds.map(|table| Destination::Table(table, Vec::new())).or(files.map(Destination::Files));
+        Ok(match into {
+            Some(into) => Insert {
+                by_name: true,
+                ..Insert::new(into, create.query.unwrap_or(Query::select(Vec::new(), None, at)))
+            }
+            .into_statement(),
+            None if has("view") && create.query.is_none() => return Err(self.expected("`AS` and a query")),
+            None => StatementKind::Create(Box::new(create)),
+        })
+    }
+
+    fn relation_option(
+        &mut self,
+        create: &mut Create,
+        locations: &mut Vec<DataFile>,
+        feeds: &mut Option<TableName>,
+    ) -> Parsed<()> {
+        let at = self.offset();
+        let names_table = matches!(self.kind_at(1), Kind::Word | Kind::QuotedName | Kind::Placeholder);
+        match (self.word(), self.peek(1)) {
+            ("as", _) if self.query_follows(1) => create.query = self.after(&["as"], Self::query)?,
+            ("as", "execute") => {
+                self.seek(usize::MAX);
+                create.query = Some(Query::all_of(
+                    TableKind::Opaque {
+                        subject: "CREATE TABLE … AS EXECUTE",
+                        detail: "the prepared query is elsewhere".into(),
+                    },
+                    at,
+                ));
+            }
+            ("as", "clone" | "replica") | ("clone", _) | ("copy", _)
+                if names_table && !matches!(self.peek(1), "grants" | "tags") =>
+            {
+                self.advance(if self.at("as") { 3 } else { 1 });
+                let source = if self.at_files() {
+                    TableKind::Files(self.table_files()?)
+                } else {
+                    TableKind::Named(self.table_name()?)
+                };
+                (create.query, create.by_name) = (Some(Query::all_of(source, at)), true);
+                self.skip_until(Self::at_statement_end);
+            }
+            ("as", _) if self.rules.clickhouse_forms && self.peek(2) == "(" => {
+                self.advance(1);
+                create.query = Some(Query::all_of(self.table_function()?.kind, at));
+            }
+            ("like", _) | ("partition", "of") | ("as", _)
+                if names_table && (!self.at("as") || self.rules.clickhouse_forms) =>
+            {
+                self.advance(if self.at("partition") { 2 } else { 1 });
+                create.elements.push(Element::Like(self.table_name()?));
+            }
+            ("as", "node" | "edge" | "filetable") => self.advance(2),
+            ("as", _)
+                if !matches!(self.context.word(self.index() - 1), "stored" | "defined" | "store" | "compress") =>
+            {
+                self.advance(1);
+                return Err(self.expected("a query"));
+            }
+            ("inherits", "(") => {
+                self.advance(1);
+                let parents = self.bracketed_list(Self::table_name)?;
+                create.elements.splice(..0, parents.into_iter().map(Element::Like));
+            }
+            ("to", _) if self.rules.clickhouse_forms && create.is_view => {
+                *feeds = self.after(&["to"], Self::table_name)?
+            }
+            ("partitioned", "by") if self.peek(2) == "(" => {
+                self.advance(2);
+                for element in self.table_elements()? {
+                    match element {
+                        Element::Column(column)
+                            if column.data_type.as_ref().is_some_and(|text| !text.starts_with('(')) =>
+                        {
+                            create.elements.push(Element::Partition(column))
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            ("location", _) => {
+                self.advance(1);
+                self.eat("=");
+                locations
+                    .extend(matches!(self.kind(), Kind::String | Kind::Variable).then(|| self.location()).transpose()?);
+            }
+            ("options" | "with", "(") => {
+                let end = self.context.after(self.index() + 1);
+                locations.extend(self.option_files(end));
+                let key = (self.index()..end)
+                    .find(|index| matches!(self.context.word(*index), "path" | "location" | "external_location"));
+                if let Some(value) =
+                    key.and_then(|key| (key + 1..key + 3).find(|index| self.context.token(*index).kind == Kind::String))
+                {
+                    self.seek(value);
+                    locations.push(self.location()?);
+                }
+                self.seek(end);
+            }
+            ("(", _) if create.elements.is_empty() && !self.at_query() && self.follows_head_option() => {
+                create.elements = self.table_elements()?
+            }
+            ("select", _) => create.query = Some(self.query()?),
+            ("(" | "with", _)
+                if self.at_query()
+                    && (self.at("(") || self.peek(2) == "as" && self.peek(3) == "(" && !self.rules.transact) =>
+            {
+                create.query = Some(self.query()?)
+            }
+            ("with", _) => self.advance(2),
+            (")", _) => return Err(self.expected("an option or a query")),
+            _ if self.kind() == Kind::Unterminated => return Err(self.expected("an option or a query")),
+            _ => self.skip(),
+        }
+        Ok(())
+    }
+
+    /// Whether the brackets here come after `ON CLUSTER c`, `COPY GRANTS` or a `TO` table, and so hold the columns.
+    fn follows_head_option(&self) -> bool {
+        let before = |back: usize| self.context.word(self.index().saturating_sub(back));
+        before(2) == "cluster"
+            || before(1) == "grants"
+            || (self.kind_at(0) == Kind::Symbol
+                && before(2) == "="
+                && self.rules.stages
+                && self.context.token(self.index() - 1).kind == Kind::String)
+    }
+
+    /// `WITH NO DATA`, `DISTRIBUTED BY (…)` and the like. Anything else after the query is left to be reported.
+    fn skip_relation_tail(&mut self) {
+        let is_tail = match self.word() {
+            "with" => matches!(self.peek(1), "no" | "data"),
+            word => matches!(
+                word,
+                "distributed"
+                    | "comment"
+                    | "settings"
+                    | "bequeath"
+                    | "container_map"
+                    | "primary"
+                    | "on"
+                    | "tblproperties"
+            ),
+        };
+        if is_tail {
+            self.skip_until(|_| false);
+        }
+    }
+
+    pub(super) fn table_elements(&mut self) -> Parsed<Vec<Element>> {
+        let mut elements = Vec::new();
+        self.bracketed_list(|reader| if reader.at(")") { Ok(()) } else { reader.table_element(&mut elements) })?;
+        Ok(elements)
+    }
+
+    /// A column or a constraint, up to the comma or bracket that ends it.
+    pub(super) fn table_element(&mut self, elements: &mut Vec<Element>) -> Parsed<()> {
+        if self.eat("like") {
+            elements.push(Element::Like(self.table_name()?));
+        } else if self.at_table_constraint() {
+            self.element_options(None, elements)?;
+        } else {
+            let mut column = self.column_head()?;
+            let position = elements.len();
+            self.element_options(Some(&mut column), elements)?;
+            elements.insert(position, Element::Column(column));
+        }
+        self.skip_until(|reader| reader.at(",") || reader.at_element_end());
+        Ok(())
+    }
+
+    pub(super) fn at_table_constraint(&self) -> bool {
+        let next = self.peek(1);
+        let is_typed = super::types::is_type_word(next)
+            || matches!(next, "string" | "varchar2" | "nvarchar" | "number" | "int64")
+            || self.rules.clickhouse_forms && self.peek(2) == "(" && !matches!(self.word(), "index" | "projection");
+        match self.word() {
+            "constraint" => true,
+            "primary" | "foreign" => next == "key",
+            "check" | "exclude" => matches!(next, "(" | "using"),
+            "period" | "watermark" => next == "for",
+            "supplemental" => next == "log",
+            "unique" | "key" | "index" | "fulltext" | "spatial" | "projection" => {
+                !is_typed
+                    && (next == "("
+                        || matches!(self.peek(2), "(" | "using" | "clustered" | "nonclustered" | "unique")
+                        || matches!(next, "key" | "index" | "nulls")
+                        || self.rules.clickhouse_forms && self.at("index") && !matches!(self.peek(2), "," | ")"))
+            }
+            _ => false,
+        }
+    }
+
+    /// A column's name and type.
+    pub(super) fn column_head(&mut self) -> Parsed<ColumnDefinition> {
+        let name = if self.at("as") || self.at("select") {
+            return Err(self.expected("a column's name"));
+        } else {
+            self.any_name()?
+        };
+        let start = self.index();
+        let is_option = matches!(
+            self.word(),
+            "comment"
+                | "options"
+                | "primary"
+                | "default"
+                | "references"
+                | "constraint"
+                | "generated"
+                | "unique"
+                | "check"
+                | "masking"
+                | "tag"
+                | "materialized"
+                | "alias"
+                | "for"
+                | "first"
+                | "after"
+        );
+        if self.at_name() && !is_option && !self.at_element_end() {
+            self.skip_type()?;
+        }
+        let written = self.text_since(start);
+        let written = if self.rules.bracket_names { written.replace(['[', ']'], "") } else { written };
+        let data_type = (!written.is_empty()).then(|| Text::from(written));
+        Ok(ColumnDefinition { data_type, ..ColumnDefinition::new(name) })
+    }
+
+    /// Whether a statement of T-SQL starts here, as against the `ON DELETE SET NULL` of a key.
+    fn at_element_end(&self) -> bool {
+        let previous = self.context.word(self.index() - 1);
+        self.at_transact_statement() && !matches!(previous, "on" | "delete" | "update" | "row") && !self.at("with")
+    }
+
+    pub(super) fn element_options(
+        &mut self,
+        mut column: Option<&mut ColumnDefinition>,
+        elements: &mut Vec<Element>,
+    ) -> Parsed<()> {
+        let mut columns: Vec<Name> = column.iter().map(|column| column.name.clone()).collect();
+        while !matches!(self.word(), "," | ")" | "first" | "after") && !self.at_end() && !self.at_element_end() {
+            match (self.word(), &mut column) {
+                ("primary" | "unique" | "foreign", column) => {
+                    let word = self.word();
+                    self.advance(1);
+                    if column.is_none() {
+                        self.skip_until(|reader| matches!(reader.word(), "(" | ","));
+                        columns = if self.at("(") && self.peek(1) != "(" { self.column_names()? } else { Vec::new() };
+                    }
+                    let kind = if word == "primary" { KeyKind::Primary } else { KeyKind::Unique };
+                    if word != "foreign" && !columns.is_empty() {
+                        elements.push(Element::Key(KeyDefinition { kind, columns: columns.clone(), references: None }));
+                    }
+                }
+                ("references", _) => {
+                    self.advance(1);
+                    let table = self.table_name()?;
+                    let referenced = if self.at("(") { self.column_names()? } else { Vec::new() };
+                    elements.push(Element::Key(KeyDefinition {
+                        kind: KeyKind::Foreign,
+                        columns: columns.clone(),
+                        references: Some((table, referenced)),
+                    }));
+                }
+                ("comment", Some(column)) if self.kind_at(1) == Kind::String => {
+                    column.label = self.after(&["comment"], Self::string)?.map(Into::into)
+                }
+                ("options", Some(column)) if self.peek(1) == "(" => {
+                    let end = self.context.after(self.index() + 1);
+                    if let Some(key) = (self.index()..end).find(|index| self.context.word(*index) == "description") {
+                        self.seek(key + 2);
+                        column.label = self.string().ok().map(Into::into);
+                    }
+                    self.seek(end);
+                }
+                ("as" | "materialized" | "alias", Some(column))
+                    if !matches!(self.peek(1), "identity" | "row" | "transaction_id" | "sequence_number") =>
+                {
+                    self.advance(1);
+                    (column.generated, column.automatic) = (Some(self.expr()?), true);
+                }
+                ("identity", Some(column)) => column.automatic = self.eat("identity"),
+                _ if self.kind() == Kind::Unterminated => return Err(self.expected("a column's option")),
+                _ => self.skip(),
+            }
+        }
+        Ok(())
+    }
+
+    /// A stream or a synonym, which shows another table's columns under its own name.
+    pub(super) fn create_mirror(&mut self) -> Parsed<Option<StatementKind>> {
+        self.eat_all(&["if", "not", "exists"]);
+        let (at, table) = (self.offset(), self.table_name()?);
+        self.skip_until(|reader| matches!(reader.word(), "for" | "table" | "view" | "clone"));
+        if self.at_end() {
+            return Ok(None);
+        }
+        self.advance(1);
+        let query = Query::all_of(TableKind::Named(self.table_name()?), at);
+        self.skip_until(Self::at_statement_end);
+        Ok(Some(StatementKind::Create(Box::new(Create { is_view: true, ..Create::new(table, Some(query)) }))))
+    }
+}

@@ -1,0 +1,458 @@
+//! What operators work on: constants, names, brackets and subqueries, with the paths and casts that follow them.
+
+use super::functions::{is_date_part, is_value_word};
+use super::keywords::is_reserved;
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::expr::{Brackets, Form};
+use crate::name::Name;
+use crate::problem::Problem;
+use crate::syntax::{Expr, Path, Query, Reference, Star, StarOf, TableKind};
+
+impl Reader<'_, '_> {
+    pub(super) fn operand(&mut self) -> Parsed<Expr> {
+        let next_starts_operand = || {
+            !self.context.word(self.index() + 1).starts_with([',', ')', '=', '<', '>', '.'])
+                && self.peek(1) != "as"
+                && self.peek(1) != "from"
+        };
+        match self.word() {
+            "not" | "!" => return self.prefixed("NOT"),
+            "-" => return self.prefixed("NEGATION"),
+            "+" => return self.prefixed("IDENTITY"),
+            "~" => return self.prefixed("BITWISE_NOT"),
+            "@" | "|/" | "||/" | "@@" => return self.prefixed("PREFIX"),
+            "prior" | "connect_by_root" if next_starts_operand() && !self.rules.transact && !self.is_alias_next() => {
+                return self.prefixed("PRIOR");
+            }
+            "binary" if self.rules.executable_comments && next_starts_operand() => return self.prefixed("BINARY"),
+            _ => {}
+        }
+        let primary = self.primary()?;
+        self.postfix(primary)
+    }
+
+    fn is_alias_next(&self) -> bool {
+        self.kind_at(1) == Kind::End
+            || is_reserved(self.peek(1))
+            || (self.kind_at(1) == Kind::Symbol && self.peek(1) != "(")
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        match self.kind() {
+            Kind::Word => self.word_operand(),
+            Kind::QuotedName => self.named(),
+            Kind::Placeholder if matches!(self.peek(1), "." | "(") => self.named(),
+            Kind::Placeholder => Ok(self.unfilled_value()),
+            Kind::Number => Ok(Expr::word(self.bump())),
+            Kind::String => Ok(self.strings()),
+            Kind::Variable => Ok(self.variable(1)),
+            Kind::Parameter => Ok(match self.text()[1..].parse() {
+                Ok(position) if self.rules.stages && self.text().starts_with('$') => {
+                    self.position(self.index(), Vec::new(), position)
+                }
+                _ if self.peek(1) == "." && self.peek(3) == "(" => {
+                    self.advance(2);
+                    self.primary()?
+                }
+                _ if self.rules.stages => self.variable(1),
+                _ => Expr::word(self.bump()),
+            }),
+            Kind::Symbol => self.symbol_operand(),
+            Kind::TemplateTag | Kind::Unterminated | Kind::End => Err(self.expected("an expression")),
+        }
+    }
+
+    /// A placeholder is taken for a constant. One that is a whole output could be any columns, so it is reported.
+    fn unfilled_value(&mut self) -> Expr {
+        let follows_list_start = matches!(self.context.word(self.index().max(1) - 1), "select" | "," | "distinct");
+        if follows_list_start && matches!(self.peek(1), "," | "from" | "as") && !self.text().starts_with('&') {
+            self.report_placeholder();
+        }
+        Expr::word(self.bump())
+    }
+
+    pub(super) fn report_placeholder(&self) {
+        let detail = "this placeholder has no value; give one with --var NAME=VALUE";
+        let problem = Problem::new(colline_graph::Category::Template, "", detail, self.offset());
+        self.state().problems.push(problem.about(self.text()));
+    }
+
+    /// Adjacent strings are one, unless the last is an alias: `SELECT 'a' 'b' FROM t`.
+    fn strings(&mut self) -> Expr {
+        let start = self.index();
+        self.advance(1);
+        while self.kind() == Kind::String && !self.rules.transact {
+            self.advance(1);
+        }
+        self.words_since(start)
+    }
+
+    /// A variable written as `length` tokens. Its last one names it.
+    fn variable(&mut self, length: usize) -> Expr {
+        let start = self.index();
+        self.advance(length);
+        let name = self.context.text(self.index() - 1).trim_start_matches('$');
+        let id = self.context.variables.borrow_mut().find_or_declare(name);
+        Expr::Ref(Reference::Variable(id, self.text_since(start).into()))
+    }
+
+    fn position(&mut self, start: usize, qualifier: Vec<Name>, position: usize) -> Expr {
+        self.advance(1);
+        Expr::Ref(Reference::Position(Box::new(self.path_since(start, qualifier)), position))
+    }
+
+    fn symbol_operand(&mut self) -> Parsed<Expr> {
+        match (self.word(), self.kind_at(1)) {
+            ("(", _) => self.nested(Self::brackets),
+            ("[", _) => self.nested(Self::array),
+            ("{", _) => self.nested(Self::braces),
+            ("*" | "**", _) => self.star_operand(),
+            (":", Kind::Word) if matches!(self.peek(1), "new" | "old") && self.peek(2) == "." => {
+                self.advance(1);
+                self.named()
+            }
+            (":", Kind::Word | Kind::Number | Kind::String | Kind::QuotedName) if self.is_joined(1) => {
+                Ok(self.variable(2))
+            }
+            ("%", Kind::Word) if matches!(self.peek(1), "s" | "d" | "l" | "i") => Ok(self.variable(2)),
+            ("#", Kind::Number) => {
+                let start = self.index();
+                self.advance(1);
+                Ok(self.position(start, Vec::new(), self.text().parse().unwrap_or(0)))
+            }
+            _ => Err(self.expected("an expression")),
+        }
+    }
+
+    pub(super) fn subquery(&mut self) -> Parsed<Expr> {
+        Ok(Expr::Ref(Reference::Subquery(Box::new(self.bracketed(Self::query)?))))
+    }
+
+    fn brackets(&mut self) -> Parsed<Expr> {
+        if self.at_query() {
+            return self.subquery();
+        }
+        let follows_in = self.index() > 0 && self.context.word(self.index() - 1) == "in";
+        let items = self.bracketed_list(Self::list_item)?;
+        // Brackets that enclose nothing loose are dropped, so that they make no difference to an edge.
+        let is_enclosed = |only: &Expr| !matches!(only, Expr::Node(Form::Chain | Form::Operator(_) | Form::Phrase, _));
+        Ok(match <[Expr; 1]>::try_from(items) {
+            Ok([only]) if is_enclosed(&only) && !follows_in => only,
+            Ok(only) => Expr::list(Brackets::Round, only.into()),
+            Err(items) => Expr::list(Brackets::Round, items),
+        })
+    }
+
+    /// An item of a tuple or array. ClickHouse, Spark and BigQuery let it have a name.
+    fn list_item(&mut self) -> Parsed<Expr> {
+        let item = self.expr()?;
+        Ok(match self.after(&["as"], Self::any_name)? {
+            Some(name) => Expr::phrase(vec![item, Expr::word("AS"), Expr::Word(name.text)]),
+            None => item,
+        })
+    }
+
+    pub(super) fn array(&mut self) -> Parsed<Expr> {
+        self.expect("[")?;
+        let items = if self.at("]") { Vec::new() } else { self.commas(Self::list_item)? };
+        if self.eat("for") {
+            let names = self.commas(Self::name)?;
+            self.expect("in")?;
+            let mut list = self.expr()?;
+            let lambda = |body| Expr::Node(Form::Lambda(names.clone()), vec![body]);
+            if let Some(condition) = self.after(&["if"], Self::expr)? {
+                list = Expr::call("LIST_FILTER", vec![list, lambda(condition)]);
+            }
+            self.expect("]")?;
+            return Ok(Expr::call("LIST_TRANSFORM", vec![list, lambda(Expr::phrase(items))]));
+        }
+        self.expect("]")?;
+        Ok(Expr::list(Brackets::Square, items))
+    }
+
+    /// A struct or map, Snowflake's `{*}`, ClickHouse's `{id: UInt32}`, or ODBC's `{fn f(x)}`.
+    fn braces(&mut self) -> Parsed<Expr> {
+        let start = self.index();
+        if self.rules.clickhouse_forms && self.kind_at(1) == Kind::Word && self.peek(2) == ":" {
+            self.skip();
+            return Ok(Expr::word(self.text_since(start)));
+        }
+        let is_map = start > 0 && self.context.word(start - 1) == "map";
+        self.expect("{")?;
+        let is_escape = matches!(self.word(), "fn" | "d" | "t" | "ts") && self.peek(1) != ":" && self.peek(1) != ".";
+        self.advance(usize::from(is_escape));
+        let entry = |reader: &mut Self| {
+            let is_label = !is_map && reader.peek(1) == ":" && !reader.rules.colon_paths;
+            let key = if is_label || reader.kind() == Kind::String && reader.peek(1) == ":" {
+                Expr::word(reader.bump())
+            } else {
+                reader.expr()?
+            };
+            Ok(match reader.after(&[":"], Self::expr)? {
+                Some(value) => Expr::phrase(vec![key, Expr::word(":"), value]),
+                None => key,
+            })
+        };
+        let mut entries = if self.at("}") { Vec::new() } else { self.commas(entry)? };
+        self.expect("}")?;
+        Ok(if is_escape && entries.len() == 1 { entries.remove(0) } else { Expr::list(Brackets::Curly, entries) })
+    }
+
+    fn word_operand(&mut self) -> Parsed<Expr> {
+        let (word, next, start) = (self.word(), self.peek(1), self.index());
+        match (word, next) {
+            ("case", _) => return self.nested(Self::case),
+            ("null" | "true" | "false" | "default", _) if next != "." && next != "(" => return Ok(self.words(1)),
+            ("interval", _) if self.at_interval() => return self.nested(Self::interval),
+            ("array", "[") | ("map", "{") => {
+                let keyword = self.words(1);
+                return Ok(Expr::Node(Form::Index, vec![keyword, self.symbol_operand()?]));
+            }
+            ("array" | "struct" | "range", "<") if self.rules.project_paths || self.at_typed_constructor() => {
+                let data_type = self.type_words()?;
+                return Ok(Expr::Node(Form::Index, vec![data_type, self.primary()?]));
+            }
+            ("exists", "(") if self.query_follows(1) => {
+                self.advance(1);
+                let query =
+                    Expr::Ref(Reference::Exists(Box::new(self.nested(|reader| reader.bracketed(Self::query))?)));
+                return Ok(Expr::Node(Form::Operator("EXISTS"), vec![Expr::word("EXISTS"), query]));
+            }
+            ("next" | "previous", "value") if self.peek(2) == "for" => {
+                self.advance(3);
+                self.path()?;
+                let mut parts = vec![self.words_since(start)];
+                parts.extend(self.after(&["over"], Self::window)?);
+                return Ok(Expr::phrase(parts));
+            }
+            ("current", "of") => return Ok(self.words(3)),
+            ("approximate" | "running" | "final" | "new", _)
+                if self.kind_at(1) == Kind::Word && self.peek(2) == "(" && !is_reserved(next) =>
+            {
+                self.advance(1);
+                return self.named();
+            }
+            ("columns", "(") if self.rules.columns_expression => return self.nested(Self::columns_star),
+            ("with", "(") => return self.named(),
+            _ if is_reserved(word) => return Err(self.expected("an expression")),
+            _ => {}
+        }
+        if let Some(constant) = self.typed_constant()? {
+            return Ok(constant);
+        }
+        let is_pseudo_column =
+            self.rules.implicit_recursion && matches!(word, "connect_by_isleaf" | "connect_by_iscycle");
+        if next != "("
+            && next != "."
+            && (is_value_word(word) || self.rules.value_words.contains(&word) || is_pseudo_column)
+        {
+            return Ok(self.words(1));
+        }
+        if self.at_transact_statement() && next != "(" {
+            return Err(self.expected("an expression"));
+        }
+        self.named()
+    }
+
+    pub(super) fn query_follows(&mut self, ahead: usize) -> bool {
+        let start = self.index();
+        self.advance(ahead);
+        let found = self.at_query();
+        self.seek(start);
+        found
+    }
+
+    fn at_typed_constructor(&mut self) -> bool {
+        let start = self.index();
+        let found = self.type_words().is_ok() && matches!(self.word(), "(" | "[");
+        self.seek(start);
+        found
+    }
+
+    /// `DATE '2031-01-01'`, `TIMESTAMP WITH TIME ZONE '…'` or `_utf8'x'`.
+    fn typed_constant(&mut self) -> Parsed<Option<Expr>> {
+        let start = self.index();
+        let is_type = super::types::is_type_word(self.word())
+            || (self.word().starts_with('_') && self.kind_at(1) == Kind::String);
+        if is_type && self.type_words().is_ok() && (self.kind() == Kind::String || self.kind() == Kind::Placeholder) {
+            self.advance(1);
+            return Ok(Some(self.words_since(start)));
+        }
+        self.seek(start);
+        Ok(None)
+    }
+
+    fn at_interval(&self) -> bool {
+        match self.kind_at(1) {
+            Kind::Word => !is_reserved(self.peek(1)) || self.peek(1) == "case",
+            Kind::Symbol => match self.peek(1) {
+                "(" => {
+                    is_date_part(self.peek_past(1))
+                        || self.kind_at(4) == Kind::String
+                        || self.peek_past(1).starts_with(['*', '+', '-', '/'])
+                }
+                "-" | "+" | ":" | "%" => self.rules.signed_intervals,
+                _ => false,
+            },
+            kind => kind != Kind::End,
+        }
+    }
+
+    fn interval(&mut self) -> Parsed<Expr> {
+        let mut parts = vec![self.words(1)];
+        loop {
+            let is_whole = self.kind() == Kind::String
+                && (self.kind_at(1) != Kind::Symbol
+                    || !self.rules.double_quoted_strings
+                    || !self.at_interval_product());
+            parts.push(if is_whole { self.words(1) } else { self.arithmetic()? });
+            let start = self.index();
+            while is_date_part(self.word())
+                && self.word().len() > 2
+                && (self.index() == start || self.context.word(self.index() - 1) == "to")
+            {
+                self.advance(1);
+                self.skip_brackets();
+                let _ = is_date_part(self.peek(1)) && self.eat("to");
+            }
+            if self.index() > start {
+                parts.push(self.words_since(start));
+            }
+            if !(matches!(self.kind(), Kind::Number | Kind::String) && is_date_part(self.peek(1))) {
+                return Ok(Expr::phrase(parts));
+            }
+        }
+    }
+
+    /// `INTERVAL '1' * n DAY`, as against `INTERVAL '1 day' * n`.
+    fn at_interval_product(&self) -> bool {
+        is_date_part(self.peek(3))
+    }
+
+    /// A column, a variable, `t.*` or a call.
+    fn named(&mut self) -> Parsed<Expr> {
+        let start = self.index();
+        if let Some(parts) = self.identifier_call()? {
+            return Ok(Expr::Ref(Reference::Name(self.path_since(start, parts))));
+        }
+        let mut path = self.path()?;
+        if self.rules.project_paths && path.parts[0].text.contains('.') && self.at(".") {
+            path.parts.splice(..1, path.parts[0].text.split('.').map(Name::exact).collect::<Vec<_>>());
+        }
+        if self.eat_all(&[".", "*"]) {
+            return self.star(Star { at: path.at, of: StarOf::Qualifier(path), ..Star::default() });
+        }
+        if self.at(".") && self.kind_at(1) == Kind::Parameter {
+            self.advance(1);
+            return Ok(self.position(start, path.parts, self.text()[1..].parse().unwrap_or(0)));
+        }
+        // `sales.f(x)` and T-SQL's `geography::Point(x, y)`.
+        let is_static_method = self.rules.transact && self.at("::") && self.peek(2) == "(";
+        if is_static_method {
+            self.advance(1);
+            path.parts.push(self.any_name()?);
+        }
+        if self.at("(")
+            && !self.at_all(&["(", "+", ")"])
+            && !(self.rules.transact && self.at_query() && path.parts.len() > 1)
+        {
+            return self.nested(|reader| reader.call(path));
+        }
+        if path.parts.len() > 1 && (path.last().is("nextval") || path.last().is("currval")) {
+            return Ok(self.words_since(start));
+        }
+        // `SQL%ROWCOUNT` and `orders%FOUND` are attributes of cursors.
+        if self.at("%") && matches!(self.peek(1), "rowcount" | "found" | "notfound" | "isopen") {
+            self.advance(2);
+            return Ok(self.words_since(start));
+        }
+        path.variable = self.context.variables.borrow().find(&path.parts[0].text);
+        Ok(Expr::Ref(Reference::Name(path)))
+    }
+
+    pub(super) fn postfix(&mut self, mut value: Expr) -> Parsed<Expr> {
+        for length in 0.. {
+            self.lengthen_run(length)?;
+            value = match self.word() {
+                "::" | "?::" => {
+                    let name = if self.bump() == "::" { "CAST" } else { "TRY_CAST" };
+                    Expr::call(name, vec![Expr::phrase(vec![value, Expr::word("AS"), self.type_words()?])])
+                }
+                "[" => Expr::Node(Form::Index, vec![value, self.nested(Self::subscript)?]),
+                "." if self.peek(1) == "*" => {
+                    let at = self.offset();
+                    self.advance(2);
+                    return self.star(Star { of: StarOf::Value(value), at, ..Star::default() });
+                }
+                "." if self.peek(2) == "(" && self.peek(3) != "+" => {
+                    self.advance(1);
+                    let method = self.path()?;
+                    self.nested(|reader| reader.method_call(method.last(), value))?
+                }
+                "." if self.peek(1) != "." => self.field(value)?,
+                ":" if self.at_colon_path(&value) && self.peek(1) == "[" => {
+                    self.advance(1);
+                    value
+                }
+                ":" if self.at_colon_path(&value) => self.field(value)?,
+                "collate" => {
+                    let start = self.index();
+                    self.advance(1);
+                    self.path()?;
+                    Expr::Node(Form::Operator("COLLATE"), vec![value, self.words_since(start)])
+                }
+                "(" if self.eat_all(&["(", "+", ")"]) => Expr::phrase(vec![value, Expr::word("(+)")]),
+                _ => break,
+            };
+        }
+        Ok(value)
+    }
+
+    fn at_colon_path(&self, value: &Expr) -> bool {
+        let names_field = matches!(self.kind_at(1), Kind::Word | Kind::QuotedName) || self.peek(1) == "[";
+        self.rules.colon_paths && names_field && !matches!(value, Expr::Word(_))
+    }
+
+    fn field(&mut self, value: Expr) -> Parsed<Expr> {
+        let separator = self.bump();
+        if !matches!(self.kind(), Kind::Word | Kind::QuotedName | Kind::Number | Kind::String | Kind::Placeholder) {
+            return Err(self.expected("a field"));
+        }
+        Ok(Expr::Node(Form::Field(format!("{separator}{}", self.bump()).into()), vec![value]))
+    }
+
+    /// `[i]`, `[a:b]`, `[*]` or `[i, j]`.
+    fn subscript(&mut self) -> Parsed<Expr> {
+        self.expect("[")?;
+        let mut parts = Vec::new();
+        while !self.eat("]") {
+            parts.push(match self.word() {
+                ":" | "::" | "," | "*" => self.words(1),
+                "-" if self.peek(1) == ":" => self.words(1),
+                // Here the colon makes a slice, even where it could start a path.
+                _ if self.at_name() && self.peek(1) == ":" && !self.rules.stages => {
+                    Expr::Ref(Reference::Name(self.path()?))
+                }
+                _ if parts.last().is_none_or(|last: &Expr| matches!(last.as_word(), Some(":" | "::" | ","))) => {
+                    self.expr()?
+                }
+                _ => return Err(self.expected("`]`")),
+            });
+        }
+        Ok(Expr::list(Brackets::Square, vec![Expr::phrase(parts)]))
+    }
+
+    /// The right side of ClickHouse's IN, where a bare name is a table unless a WITH gave it a value.
+    pub(super) fn table_or_operand(&mut self) -> Parsed<Expr> {
+        let is_cte = |reader: &Self| reader.state().ctes.iter().any(|cte| cte.text == reader.text());
+        let is_table =
+            self.at_name() && self.peek(1) != "(" && self.peek(1) != "[" && (self.peek(1) == "." || is_cte(self));
+        if !is_table {
+            return self.operand();
+        }
+        let path: Path = self.path()?;
+        let at = path.at;
+        Ok(Expr::Ref(Reference::Subquery(Box::new(Query::all_of(TableKind::Named(self.mention(path)), at)))))
+    }
+}

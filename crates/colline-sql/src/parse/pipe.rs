@@ -1,0 +1,86 @@
+//! The steps of pipe syntax: `FROM t |> WHERE … |> SELECT …`.
+
+use super::reader::{Parsed, Reader};
+use crate::syntax::{Expr, GroupBy, Pipe, Reshape, Select, SelectItem, Star};
+
+impl Reader<'_, '_> {
+    /// The step after a `|>`.
+    pub(super) fn pipe(&mut self) -> Parsed<Pipe> {
+        let at = self.offset();
+        if self.set_operator_length(self.index()).is_some() {
+            let operator = self.set_operator()?;
+            return Ok(Pipe::Set(operator, self.commas(Self::query_argument)?));
+        }
+        if let Some(join) = self.join()? {
+            return Ok(Pipe::Join(Box::new(join)));
+        }
+        let amend = |star| Pipe::Amend(vec![SelectItem::of_star(Star { at, ..star })]);
+        Ok(match self.word() {
+            "order" => Pipe::OrderBy(self.order_by()?),
+            "limit" | "offset" => {
+                let mut operands = self.limit()?;
+                if self.at("offset") {
+                    operands.extend(self.limit()?);
+                }
+                Pipe::Limit(operands)
+            }
+            "select" => Pipe::Select(Box::new(self.select(Vec::new())?)),
+            "tablesample" => {
+                self.skip_sample();
+                Pipe::Limit(vec![Expr::word("TABLESAMPLE")])
+            }
+            _ if self.eat("where") => Pipe::Where(self.expr()?),
+            _ if self.eat("distinct") => Pipe::Distinct,
+            _ if self.eat("as") => Pipe::Alias(self.name()?),
+            _ if self.eat("aggregate") => Pipe::Select(Box::new(self.pipe_aggregate()?)),
+            _ if self.eat_any(&["extend", "window"]) => {
+                Pipe::Amend(std::iter::once(SelectItem::star(at)).chain(self.commas(Self::select_item)?).collect())
+            }
+            _ if self.eat("set") => {
+                let replace = self.commas(|reader| {
+                    let name = reader.name()?;
+                    reader.expect("=")?;
+                    Ok((name, reader.expr()?))
+                })?;
+                amend(Star { replace, ..Star::default() })
+            }
+            _ if self.eat("drop") => amend(Star { except: self.commas(Self::path)?, ..Star::default() }),
+            _ if self.eat("rename") => {
+                let rename = self.commas(|reader| {
+                    let old = reader.path()?;
+                    reader.eat("as");
+                    Ok((old, reader.name()?))
+                })?;
+                amend(Star { rename, ..Star::default() })
+            }
+            "call" | "with" | "assert" | "recursive" => {
+                self.skip_until(|reader| reader.at("|>"));
+                Pipe::Join(Box::new(crate::syntax::Join::Reshape(
+                    Box::new(Reshape::Opaque("this pipe operator", at)),
+                    None,
+                )))
+            }
+            _ => return Err(self.expected("a pipe operator")),
+        })
+    }
+
+    fn query_argument(&mut self) -> Parsed<crate::syntax::Query> {
+        if self.at("(") { self.bracketed(Self::query) } else { self.query() }
+    }
+
+    /// The keys come first in its row, then the aggregates.
+    fn pipe_aggregate(&mut self) -> Parsed<Select> {
+        let item = |reader: &mut Self| {
+            let mut item = reader.select_item()?;
+            item.aliases.retain(|alias| !alias.is("asc") && !alias.is("desc"));
+            while reader.eat_any(&["asc", "desc", "nulls", "first", "last"]) {}
+            Ok(item)
+        };
+        let aggregates = if self.at("group") { Vec::new() } else { self.commas(item)? };
+        let grouped = self.eat_all(&["group", "by"]) || self.eat_all(&["group", "and", "order", "by"]);
+        let mut items = if grouped { self.commas(item)? } else { Vec::new() };
+        let keys = (1..=items.len()).map(|position| Expr::word(position.to_string())).collect();
+        items.extend(aggregates);
+        Ok(Select { items, group_by: Some(GroupBy { keys, ..GroupBy::default() }), ..Select::default() })
+    }
+}

@@ -1,0 +1,286 @@
+//! WITH, set operations, VALUES and the clauses that end a query.
+
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::name::Name;
+use crate::syntax::{Body, Cte, Expr, Matching, Query, SelectItem, SetKind, SetOperator, TableKind, With};
+
+impl Reader<'_, '_> {
+    /// A query, or a data-changing statement, with its WITH.
+    pub(super) fn query(&mut self) -> Parsed<Query> {
+        self.nested(|reader| {
+            let (at, outer_ctes) = (reader.offset(), reader.state().ctes.len());
+            let with = reader.after(&["with"], Self::with)?.unwrap_or_default();
+            let mut query = Query { with, ..Query::new(reader.set_operation(false)?, at) };
+            if !matches!(query.body, Body::Writes(_)) {
+                reader.query_tail(&mut query)?;
+            }
+            while reader.eat("|>") {
+                query.pipes.push(reader.pipe()?);
+            }
+            reader.state().ctes.truncate(outer_ctes);
+            Ok(query)
+        })
+    }
+
+    fn with(&mut self) -> Parsed<With> {
+        let mut with = With { recursive: self.eat("recursive"), ..With::default() };
+        // Trino and Oracle can define functions first; T-SQL, XML namespaces.
+        while self.at("function") && self.peek(2) == "(" {
+            self.skip_until(|reader| reader.at("return"));
+            self.advance(1);
+            self.expr()?;
+            if !self.eat(",") && !self.eat("with") {
+                return Ok(with);
+            }
+        }
+        loop {
+            if self.eat("xmlnamespaces") {
+                self.skip_brackets();
+            } else if self.rules.clickhouse_forms && !self.at_cte() {
+                let value = self.expr()?;
+                self.expect("as")?;
+                with.values.push((self.any_name()?, value));
+            } else {
+                with.recursive |= self.eat("recursive");
+                with.ctes.push(self.cte(with.recursive)?);
+            }
+            if !self.eat(",") || (self.rules.trailing_commas && self.at("select")) {
+                return Ok(with);
+            }
+        }
+    }
+
+    fn at_cte(&mut self) -> bool {
+        let as_index = if self.peek(1) == "(" { self.context.after(self.index() + 1) - self.index() } else { 1 };
+        self.at_name() && self.peek(as_index) == "as" && matches!(self.peek(as_index + 1), "(" | "materialized")
+    }
+
+    fn cte(&mut self, recursive: bool) -> Parsed<Cte> {
+        let name = self.name()?;
+        let columns = if self.at("(") && !self.at_query() { self.column_names()? } else { Vec::new() };
+        if self.eat_all(&["using", "key"]) {
+            self.skip_brackets();
+        }
+        if self.eat_all(&["max", "recursion", "level"]) {
+            self.advance(1);
+        }
+        self.eat("as");
+        let _ = self.eat_all(&["not", "materialized"]) || self.eat("materialized");
+        self.state().ctes.extend(recursive.then(|| name.clone()));
+        let query = self.bracketed(Self::query)?;
+        self.state().ctes.push(name.clone());
+
+        let mut added = Vec::new();
+        while matches!(self.word(), "search" | "cycle") {
+            let is_cycle = self.bump().eq_ignore_ascii_case("cycle");
+            self.advance(if is_cycle { 0 } else { 3 });
+            let from = self.commas(|reader| {
+                reader.path().inspect(|_| reader.skip_until(|reader| matches!(reader.word(), "," | "set")))
+            })?;
+            self.expect("set")?;
+            added.push((self.name()?, from.clone()));
+            self.after(&["to"], Self::operand)?;
+            self.after(&["default"], Self::operand)?;
+            added.extend(self.after(&["using"], Self::name)?.map(|name| (name, from)));
+        }
+        Ok(Cte { name, columns, query, added })
+    }
+
+    /// `(a, b)`. What follows each name, such as a type, is skipped.
+    pub(super) fn column_names(&mut self) -> Parsed<Vec<Name>> {
+        self.bracketed_list(|reader| {
+            let name = reader.any_name()?;
+            if reader.at_name() {
+                reader.skip_type()?;
+            }
+            reader.skip_until(|reader| reader.at(","));
+            Ok(name)
+        })
+    }
+
+    /// INTERSECT binds more tightly than UNION and EXCEPT.
+    fn set_operation(&mut self, intersect_only: bool) -> Parsed<Body> {
+        let arm = |reader: &mut Self| if intersect_only { reader.query_term() } else { reader.set_operation(true) };
+        let (mut body, mut length) = (arm(self)?, 0);
+        while let Some(words) = self.set_operator_length(self.index())
+            && (self.peek(words - 1) == "intersect") == intersect_only
+        {
+            let operator = self.set_operator()?;
+            let right = arm(self)?;
+            match &mut body {
+                Body::Set(same, arms) if *same == operator => arms.push(right),
+                _ => {
+                    length += 1;
+                    self.lengthen_run(length / 4)?;
+                    body = Body::Set(operator, vec![body, right]);
+                }
+            }
+        }
+        Ok(body)
+    }
+
+    pub(super) fn set_operator(&mut self) -> Parsed<SetOperator> {
+        let mode = self.word();
+        self.advance(self.set_operator_length(self.index()).unwrap_or(1) - 1);
+        let kind = match self.word() {
+            "union" => SetKind::Union,
+            "intersect" => SetKind::Intersect,
+            _ => SetKind::Except,
+        };
+        self.advance(1);
+        let all = self.eat("all");
+        self.eat("distinct");
+        let strict = self.eat("strict");
+        let corresponding = self.eat("corresponding");
+        let by_name = self.eat_all(&["by", "name"]);
+        if (corresponding && self.eat("by")) || (by_name && self.eat("on")) {
+            self.not_modelled("a set operation's list of columns", "every column that the arms share is kept");
+            self.skip_brackets();
+        }
+        let matching = match mode {
+            _ if !corresponding && !by_name => Matching::Position,
+            "left" => Matching::FirstNames,
+            "inner" => Matching::CommonNames,
+            "full" | "outer" => Matching::AllNames,
+            _ if corresponding && !strict => Matching::CommonNames,
+            _ => Matching::AllNames,
+        };
+        Ok(SetOperator { kind, all, matching })
+    }
+
+    fn query_term(&mut self) -> Parsed<Body> {
+        let at = self.offset();
+        Ok(match self.word() {
+            "select" | "map" | "reduce" => Body::Select(Box::new(self.select(Vec::new())?)),
+            "from" => self.select_from_first()?,
+            "(" => Body::Nested(Box::new(self.bracketed(Self::query)?)),
+            "with" => Body::Nested(Box::new(self.query()?)),
+            "values" | "value" => Body::Values(self.values()?),
+            "table" => {
+                self.advance(1);
+                Query::all_of(TableKind::Named(self.table_name()?), at).body
+            }
+            "pivot" | "pivot_wider" | "unpivot" | "pivot_longer" => self.reshape_statement()?,
+            "insert" | "replace" | "upsert" => Body::Writes(vec![self.insert(None)?]),
+            "update" => Body::Writes(vec![self.update()?]),
+            "delete" => Body::Writes(vec![self.delete()?]),
+            "merge" => Body::Writes(vec![self.merge()?]),
+            _ => return Err(self.expected("a query")),
+        })
+    }
+
+    pub(super) fn values(&mut self) -> Parsed<Vec<Vec<Expr>>> {
+        self.advance(1);
+        self.commas(|reader| {
+            let _ = reader.peek(1) == "(" && reader.eat("row");
+            let is_row = reader.at("(")
+                && !reader.at_query()
+                && !matches!(reader.peek_past(0), "+" | "-" | "*" | "/" | "||" | "::");
+            if is_row {
+                reader.bracketed_list(|reader| Ok(reader.select_item()?.expr))
+            } else {
+                Ok(vec![reader.expr()?])
+            }
+        })
+    }
+
+    pub(super) fn query_tail(&mut self, query: &mut Query) -> Parsed<()> {
+        loop {
+            match (self.word(), self.peek(1)) {
+                ("order" | "sort" | "cluster" | "distribute", "by" | "siblings") => {
+                    query.order_by.extend(self.order_by()?)
+                }
+                ("interpolate", _) => {
+                    self.advance(1);
+                    if self.at("(") {
+                        query.order_by.extend(
+                            self.bracketed_list(|reader| {
+                                Ok([Some(reader.expr()?), reader.after(&["as"], Self::expr)?])
+                            })?
+                            .into_iter()
+                            .flatten()
+                            .flatten(),
+                        );
+                    }
+                }
+                ("limit" | "offset", _) => query.limit.extend(self.limit()?),
+                ("fetch", "first" | "next" | "approx" | "approximate" | "exact") if self.peek(2) != "from" => {
+                    query.limit.push(self.fetch()?)
+                }
+                ("for", "update" | "share" | "no" | "key" | "read" | "browse") | ("lock", "in") => self.skip_locking(),
+                ("for", "xml" | "json") => self.fold_into_document(query),
+                ("option", "(") => {
+                    self.advance(1);
+                    self.skip();
+                }
+                ("settings", _) => self.skip_settings()?,
+                ("format", _) if self.rules.clickhouse_forms => self.advance(2),
+                ("into", _) => self.select_into()?,
+                ("with", "check" | "local" | "cascaded" | "read") => self.skip_until(Self::at_statement_end),
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) fn order_by(&mut self) -> Parsed<Vec<Expr>> {
+        self.advance(1);
+        self.eat("siblings");
+        self.expect("by")?;
+        let is_all = self.at("all") || (self.at("*") && self.rules.columns_expression);
+        let keys = self.sort_keys()?;
+        self.eat_all(&["with", "rollup"]);
+        Ok(if is_all { vec![Expr::word("ALL")] } else { keys })
+    }
+
+    pub(super) fn limit(&mut self) -> Parsed<Vec<Expr>> {
+        self.advance(1);
+        let is_percentage = self.kind() == Kind::Number && self.peek(1) == "%" && self.kind_at(2) != Kind::Number;
+        let mut operands = if self.at("all") || is_percentage { vec![self.words(1)] } else { self.commas(Self::expr)? };
+        self.eat_any(&["%", "percent", "row", "rows"]);
+        self.eat_all(&["with", "ties"]);
+        operands.extend(self.after(&["by"], |reader| reader.commas(Self::expr))?.unwrap_or_default());
+        Ok(operands)
+    }
+
+    fn fetch(&mut self) -> Parsed<Expr> {
+        self.advance(1);
+        self.eat_any(&["approx", "approximate", "exact"]);
+        self.advance(1);
+        let count = if matches!(self.word(), "row" | "rows") { Expr::word("1") } else { self.expr()? };
+        while self.eat_any(&["percent", "row", "rows", "only"]) || self.eat_all(&["with", "ties"]) {}
+        Ok(count)
+    }
+
+    fn skip_locking(&mut self) {
+        self.advance(2);
+        self.skip_until(|reader| {
+            matches!(reader.word(), "limit" | "offset" | "into" | "union" | "order" | "loop")
+                || reader.at_statement_end() && !reader.at("update")
+        });
+    }
+
+    pub(super) fn skip_settings(&mut self) -> Parsed<()> {
+        self.advance(1);
+        self.commas(|reader| {
+            reader.path()?;
+            reader.expect("=")?;
+            reader.operand()
+        })
+        .map(drop)
+    }
+
+    /// `FOR XML` and `FOR JSON` make one value of all the rows.
+    fn fold_into_document(&mut self, query: &mut Query) {
+        let function = format!("FOR_{}", self.peek(1).to_uppercase());
+        self.advance(2);
+        self.skip_until(|reader| reader.at("option") || reader.at_statement_end());
+        let at = query.at;
+        let inner = std::mem::replace(query, Query::new(Body::Values(Vec::new()), at));
+        let mut document = Expr::call(&function, vec![SelectItem::star(at).expr]);
+        if let Expr::Node(crate::expr::Form::Call(function), _) = &mut document {
+            function.is_aggregate = true;
+        }
+        *query = Query::select(vec![SelectItem::unnamed(document, at)], Some(TableKind::Derived(Box::new(inner))), at);
+    }
+}

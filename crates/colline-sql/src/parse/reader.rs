@@ -1,0 +1,390 @@
+//! The cursor over one chunk's tokens, which every part of the grammar extends.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
+use colline_graph::{Category, Text};
+use sqlparser::parser::Parser;
+
+use super::keywords::is_reserved;
+use super::lexer::{Kind, Token, unquote};
+use super::source::Source;
+use super::variables::Variables;
+use crate::limits::{MAX_NESTING, with_stack};
+use crate::name::Name;
+use crate::problem::{Offset, Problem};
+use crate::rules::Rules;
+use crate::syntax::{Destination, Expr, Mention, Path, TableName};
+
+pub(super) type Parsed<T> = Result<T, Box<Problem>>;
+
+/// All that is known of one chunk. sqlparser's hooks reach it too, which is why it owns its parts.
+pub(super) struct Context {
+    pub source: Rc<Source>,
+    pub rules: &'static Rules,
+    /// Its tokens, and an `End`.
+    pub tokens: Vec<Token>,
+    /// For each opening bracket, the index of the one that closes it, or of the `End`.
+    closers: Vec<u32>,
+    pub variables: Rc<RefCell<Variables>>,
+    pub state: RefCell<State>,
+}
+
+/// What is gathered while one statement is read.
+#[derive(Default)]
+pub(super) struct State {
+    pub mentions: Vec<Mention>,
+    /// Problems that did not stop the reading.
+    pub problems: Vec<Problem>,
+    pub ctes: Vec<Name>,
+    /// Where `SELECT … INTO` puts its rows, and whether that is a temporary table.
+    pub into: Option<(Destination, bool)>,
+    pub in_routine: bool,
+    pub depth: usize,
+    /// How much deeper long runs of postfix operators have made the tree.
+    pub extra_depth: usize,
+    pub operators: usize,
+    /// Our operands, while sqlparser holds their numbers.
+    pub operands: Vec<Option<Expr>>,
+    /// Our failure, while sqlparser unwinds.
+    pub failure: Option<Box<Problem>>,
+}
+
+impl Context {
+    pub(super) fn new(
+        source: Rc<Source>,
+        rules: &'static Rules,
+        tokens: Vec<Token>,
+        variables: Rc<RefCell<Variables>>,
+    ) -> Self {
+        let mut closers = vec![tokens.len() as u32 - 1; tokens.len()];
+        let mut open = Vec::new();
+        for (index, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == Kind::Symbol) {
+            match source.text.as_bytes()[token.start as usize] {
+                b'(' | b'[' | b'{' => open.push(index),
+                b')' | b']' | b'}' => open.pop().into_iter().for_each(|opener| closers[opener] = index as u32),
+                _ => {}
+            }
+        }
+        Self { source, rules, tokens, closers, variables, state: RefCell::default() }
+    }
+
+    pub(super) fn token(&self, index: usize) -> Token {
+        self.tokens[index.min(self.tokens.len() - 1)]
+    }
+
+    /// A word in lower case or a symbol. Any other token gives an empty string.
+    pub(super) fn word(&self, index: usize) -> &str {
+        let token = self.token(index);
+        if matches!(token.kind, Kind::Word | Kind::Symbol) {
+            &self.source.lower[token.start as usize..token.end as usize]
+        } else {
+            ""
+        }
+    }
+
+    pub(super) fn text(&self, index: usize) -> &str {
+        let token = self.token(index);
+        &self.source.text[token.start as usize..token.end as usize]
+    }
+
+    /// The index after the token there, or after the whole group if it opens one.
+    pub(super) fn after(&self, index: usize) -> usize {
+        let last = if matches!(self.word(index), "(" | "[" | "{") { self.closers[index] as usize } else { index };
+        (last + 1).min(self.tokens.len() - 1)
+    }
+}
+
+pub(super) struct Reader<'a, 'p> {
+    /// Holds the position, since it must be there whenever it reads an expression.
+    pub parser: &'a mut Parser<'p>,
+    pub context: &'a Context,
+    pub rules: &'static Rules,
+}
+
+impl<'a> Reader<'a, '_> {
+    pub(super) fn state(&self) -> RefMut<'a, State> {
+        self.context.state.borrow_mut()
+    }
+
+    pub(super) fn index(&self) -> usize {
+        self.parser.index()
+    }
+
+    pub(super) fn offset(&self) -> Offset {
+        self.context.source.script_offset(self.context.token(self.index()).start)
+    }
+
+    pub(super) fn kind(&self) -> Kind {
+        self.kind_at(0)
+    }
+
+    pub(super) fn kind_at(&self, ahead: usize) -> Kind {
+        self.context.token(self.index() + ahead).kind
+    }
+
+    pub(super) fn word(&self) -> &'a str {
+        self.peek(0)
+    }
+
+    pub(super) fn peek(&self, ahead: usize) -> &'a str {
+        self.context.word(self.index() + ahead)
+    }
+
+    pub(super) fn text(&self) -> &'a str {
+        self.context.text(self.index())
+    }
+
+    /// The word after the token or bracketed group that is `ahead`.
+    pub(super) fn peek_past(&self, ahead: usize) -> &'a str {
+        self.context.word(self.context.after(self.index() + ahead))
+    }
+
+    /// Whether the token `ahead` follows the one before it with no space between.
+    pub(super) fn is_joined(&self, ahead: usize) -> bool {
+        let index = self.index() + ahead;
+        index > 0
+            && self.kind_at(ahead) != Kind::End
+            && self.context.token(index - 1).end == self.context.token(index).start
+    }
+
+    pub(super) fn at_end(&self) -> bool {
+        self.kind() == Kind::End
+    }
+
+    pub(super) fn at(&self, word: &str) -> bool {
+        self.word() == word
+    }
+
+    pub(super) fn at_all(&self, words: &[&str]) -> bool {
+        words.iter().enumerate().all(|(ahead, word)| self.peek(ahead) == *word)
+    }
+
+    pub(super) fn seek(&mut self, index: usize) {
+        let index = index.min(self.context.tokens.len() - 1);
+        (self.index()..index).for_each(|_| self.parser.advance_token());
+        (index..self.index()).for_each(|_| self.parser.prev_token());
+    }
+
+    /// Moves past one token, and returns its text.
+    pub(super) fn bump(&mut self) -> &'a str {
+        let text = self.text();
+        self.advance(1);
+        text
+    }
+
+    pub(super) fn advance(&mut self, count: usize) {
+        self.seek(self.index() + count);
+    }
+
+    /// Moves past one token, or a whole bracketed group.
+    pub(super) fn skip(&mut self) {
+        self.seek(self.context.after(self.index()));
+    }
+
+    /// Moves past a group in round brackets, if there is one.
+    pub(super) fn skip_brackets(&mut self) {
+        if self.at("(") {
+            self.skip();
+        }
+    }
+
+    /// Skips until `stop` holds, or a bracket or the chunk closes.
+    pub(super) fn skip_until(&mut self, stop: impl Fn(&Self) -> bool) {
+        while !self.at_end() && !self.at(")") && !stop(self) {
+            self.skip();
+        }
+    }
+
+    pub(super) fn eat(&mut self, word: &str) -> bool {
+        self.eat_all(&[word])
+    }
+
+    pub(super) fn eat_all(&mut self, words: &[&str]) -> bool {
+        self.at_all(words).then(|| self.advance(words.len())).is_some()
+    }
+
+    pub(super) fn eat_any(&mut self, words: &[&str]) -> bool {
+        words.contains(&self.word()).then(|| self.advance(1)).is_some()
+    }
+
+    pub(super) fn expect(&mut self, word: &str) -> Parsed<()> {
+        if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{}`", word.to_uppercase()))) }
+    }
+
+    pub(super) fn expected(&self, what: &str) -> Box<Problem> {
+        let found = match self.kind() {
+            Kind::End => "the end of the statement".into(),
+            Kind::Unterminated => {
+                return self.problem(Category::Syntax, "a quote or comment starts here and never closes");
+            }
+            // A string's text could be a password.
+            Kind::String => "a string".into(),
+            _ => format!("`{}`", self.text().chars().take(40).collect::<String>().escape_debug()),
+        };
+        self.problem(Category::Syntax, &format!("expected {what}, found {found}"))
+    }
+
+    /// A problem here. The statement layer names its subject.
+    pub(super) fn problem(&self, category: Category, detail: &str) -> Box<Problem> {
+        Box::new(Problem::new(category, "", detail, self.offset()))
+    }
+
+    /// Says that something here is not modelled, and lets the reading go on.
+    pub(super) fn not_modelled(&self, subject: &str, detail: &str) {
+        self.state().problems.push(Problem::new(Category::NotModelled, subject, detail, self.offset()));
+    }
+
+    pub(super) fn too_deep(&self) -> Box<Problem> {
+        self.problem(Category::NotModelled, &format!("nesting is limited to {MAX_NESTING} levels"))
+    }
+
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.state().depth > MAX_NESTING {
+            return Err(self.too_deep());
+        }
+        self.state().depth += 1;
+        let result = with_stack(|| read(self));
+        self.state().depth -= 1;
+        result
+    }
+
+    /// Counts the `length`th link of a run that deepens the tree without nesting, such as `a::x::y::z`.
+    pub(super) fn lengthen_run(&self, length: usize) -> Parsed<()> {
+        self.state().extra_depth += usize::from(length > 8);
+        if self.state().extra_depth > MAX_NESTING { Err(self.too_deep()) } else { Ok(()) }
+    }
+
+    pub(super) fn commas<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") && !(self.rules.trailing_commas && self.at_list_end()) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    pub(super) fn bracketed<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.expect("(")?;
+        let value = inner(self)?;
+        self.expect(")")?;
+        Ok(value)
+    }
+
+    /// `(a, b)`, which may be empty.
+    pub(super) fn bracketed_list<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.bracketed(|reader| if reader.at(")") { Ok(Vec::new()) } else { reader.commas(item) })
+    }
+
+    /// `(a, b)` or `a`.
+    pub(super) fn one_or_bracketed<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        if self.at("(") { self.bracketed_list(item) } else { Ok(vec![item(self)?]) }
+    }
+
+    /// Reads `item` if `words` come first.
+    pub(super) fn after<T>(&mut self, words: &[&str], item: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
+        if self.eat_all(words) { item(self).map(Some) } else { Ok(None) }
+    }
+
+    pub(super) fn at_name(&self) -> bool {
+        match self.kind() {
+            Kind::Word => !is_reserved(self.word()),
+            kind => matches!(kind, Kind::QuotedName | Kind::Placeholder),
+        }
+    }
+
+    pub(super) fn name(&mut self) -> Parsed<Name> {
+        if self.at_name() { self.any_name() } else { Err(self.expected("a name")) }
+    }
+
+    /// A name where nothing else can stand, so that a keyword or a string will do.
+    pub(super) fn any_name(&mut self) -> Parsed<Name> {
+        match self.kind() {
+            Kind::Word => Ok(Name::unquoted(self.bump(), self.rules)),
+            Kind::Placeholder => Ok(Name::exact(self.bump())),
+            Kind::QuotedName | Kind::String => Ok(Name::quoted(&self.unquoted(), self.rules)),
+            _ => Err(self.expected("a name")),
+        }
+    }
+
+    /// Moves past a token, and returns what it says without its quotes.
+    pub(super) fn unquoted(&mut self) -> String {
+        let is_quoted = matches!(self.kind(), Kind::String | Kind::QuotedName);
+        let text = self.bump();
+        if is_quoted { unquote(text, self.rules).map(|(_, letter)| letter).collect() } else { text.into() }
+    }
+
+    pub(super) fn string(&mut self) -> Parsed<String> {
+        if self.kind() == Kind::String { Ok(self.unquoted()) } else { Err(self.expected("a string")) }
+    }
+
+    /// A dotted name. It stops before `.*`.
+    pub(super) fn path(&mut self) -> Parsed<Path> {
+        let start = self.index();
+        let mut parts = vec![self.any_name()?];
+        while self.at(".") && matches!(self.kind_at(1), Kind::Word | Kind::QuotedName | Kind::Placeholder) {
+            self.advance(1);
+            parts.push(self.any_name()?);
+        }
+        Ok(self.path_since(start, parts))
+    }
+
+    pub(super) fn path_since(&self, start: usize, parts: Vec<Name>) -> Path {
+        let (first, last) = (self.context.token(start), self.context.token(self.index().max(1) - 1));
+        let at = self.context.source.script_offset(first.start);
+        let length = self.context.source.script_offset(last.end).saturating_sub(at);
+        Path { parts, at, length: length.try_into().unwrap_or(0), variable: None }
+    }
+
+    pub(super) fn mention(&self, path: Path) -> TableName {
+        let mut state = self.state();
+        let is_cte = matches!(&path.parts[..], [only] if state.ctes.iter().rev().any(|cte| cte.matches(only)));
+        state.mentions.push(Mention { parts: path.parts.clone(), is_cte });
+        TableName { path, slot: state.mentions.len() - 1 }
+    }
+
+    /// The tokens from `start` to here, with one space wherever the text had any.
+    pub(super) fn text_since(&self, start: usize) -> String {
+        let mut text = String::new();
+        for index in start..self.index() {
+            let is_apart = index > start && self.context.token(index - 1).end < self.context.token(index).start;
+            text.extend([if is_apart { " " } else { "" }, self.context.text(index)]);
+        }
+        text
+    }
+
+    /// The tokens from `start` to here as one constant, spelled the same however they were spaced or cased.
+    pub(super) fn words_since(&self, start: usize) -> Expr {
+        let mut text = String::new();
+        for index in start..self.index() {
+            let is_tight = |word: &str| matches!(word, "(" | "[" | "<" | "." | "$");
+            let word = self.context.word(index);
+            let closes = matches!(word, ")" | "]" | ">" | ">>" | ",");
+            if index > start && !closes && !is_tight(word) && !is_tight(self.context.word(index - 1)) {
+                text.push(' ');
+            }
+            if word.is_empty() {
+                text.push_str(&self.constant(index))
+            } else {
+                text.push_str(&word.to_ascii_uppercase())
+            }
+        }
+        Expr::Word(text.into())
+    }
+
+    /// Moves past `count` tokens, and returns them as one constant.
+    pub(super) fn words(&mut self, count: usize) -> Expr {
+        let start = self.index();
+        self.advance(count);
+        self.words_since(start)
+    }
+
+    /// A token's text, fit to be printed: a string that holds a credential is masked.
+    pub(super) fn constant(&self, index: usize) -> Text {
+        let text = self.context.text(index);
+        if self.context.token(index).kind == Kind::String && crate::secrets::holds_secret(text) {
+            crate::secrets::MASK.into()
+        } else {
+            text.into()
+        }
+    }
+}

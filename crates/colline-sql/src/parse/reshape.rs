@@ -1,0 +1,169 @@
+//! PIVOT, UNPIVOT and MATCH_RECOGNIZE.
+
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::expr::Brackets;
+use crate::name::Name;
+use crate::syntax::{Body, Expr, Join, MatchRecognize, Pivot, Reshape, Select, SelectItem, Unpivot};
+
+impl Reader<'_, '_> {
+    pub(super) fn reshape(&mut self) -> Parsed<Option<Reshape>> {
+        if !matches!(self.word(), "pivot" | "unpivot" | "match_recognize") || !self.at_clause() {
+            return Ok(None);
+        }
+        let (word, at) = (self.word(), self.offset());
+        let makes_xml = self.peek(1) == "xml";
+        self.skip_until(|reader| reader.at("("));
+        if makes_xml {
+            self.skip();
+            return Ok(Some(Reshape::Opaque("PIVOT XML", at)));
+        }
+        let reshape = self.bracketed(|reader| match word {
+            "pivot" => reader.pivot().map(Reshape::Pivot),
+            "unpivot" => reader.unpivot().map(Reshape::Unpivot),
+            _ => reader.match_recognize().map(Reshape::Match),
+        });
+        reshape.map(Some)
+    }
+
+    fn pivot(&mut self) -> Parsed<Pivot> {
+        let mut pivot = Pivot { at: self.offset(), values: Some(Vec::new()), ..Pivot::default() };
+        pivot.aggregates = self.commas(Self::select_item)?;
+        self.expect("for")?;
+        loop {
+            self.pivot_key(&mut pivot)?;
+            if !self.at_name() || self.peek(1) != "in" {
+                break;
+            }
+        }
+        if self.eat_all(&["default", "on", "null"]) {
+            self.operand()?;
+        }
+        pivot.group_by = self.after(&["group", "by"], |reader| reader.commas(Self::expr))?;
+        Ok(pivot)
+    }
+
+    /// `key IN (values)`. A second key multiplies the columns.
+    fn pivot_key(&mut self, pivot: &mut Pivot) -> Parsed<()> {
+        pivot.keys.extend(self.arithmetic()?.tuple_items().iter().cloned());
+        let mut values = None;
+        if self.eat("in") {
+            if self.at_query() {
+                pivot.choosers.push(self.subquery()?);
+            } else if self.at("(") && self.peek(1) != "any" {
+                values = Some(self.bracketed_list(Self::pivot_value)?);
+            } else {
+                self.skip();
+            }
+        }
+        pivot.values = pivot
+            .values
+            .take()
+            .zip(values)
+            .filter(|(earlier, later)| earlier.len() * later.len() <= crate::limits::MAX_ROW_WIDTH)
+            .map(|(earlier, later)| {
+                let pairs = earlier
+                    .iter()
+                    .flat_map(|a| later.iter().map(move |b| Name::loose(format!("{}_{}", a.text, b.text))));
+                if earlier.is_empty() { later.clone() } else { pairs.collect() }
+            });
+        Ok(())
+    }
+
+    /// A value of the IN list, as the name of the column that it makes.
+    fn pivot_value(&mut self) -> Parsed<Name> {
+        let start = self.index();
+        self.expr()?;
+        if self.eat("as") || self.at_name() {
+            return self.any_name();
+        }
+        let end = self.index();
+        self.seek(start);
+        let mut parts = Vec::new();
+        while self.index() < end {
+            // Snowflake and Oracle keep the quotes in the name, and BigQuery makes a number a name by an underscore.
+            match self.kind() {
+                Kind::String if self.rules.pivot_names_keep_quotes => parts.push(self.bump().to_string()),
+                Kind::Number if self.rules.project_paths => parts.push(format!("_{}", self.bump())),
+                Kind::Symbol => self.advance(1),
+                _ => parts.push(self.unquoted()),
+            }
+        }
+        Ok(Name::listed(&parts.join("_"), self.rules))
+    }
+
+    fn unpivot(&mut self) -> Parsed<Unpivot> {
+        let values = self.one_or_bracketed(Self::any_name)?;
+        self.expect("for")?;
+        let labels = self.one_or_bracketed(Self::any_name)?;
+        self.expect("in")?;
+        Ok(Unpivot { values, labels, items: self.bracketed_list(Self::unpivot_item)? })
+    }
+
+    fn unpivot_item(&mut self) -> Parsed<Expr> {
+        let item = self.expr()?;
+        if self.eat("as")
+            || self.kind() == Kind::String
+            || self.kind() == Kind::Number
+            || (self.at_name() && !self.at_clause())
+        {
+            self.skip();
+        }
+        Ok(item)
+    }
+
+    /// DuckDB's `PIVOT t ON k USING sum(v)` and `UNPIVOT t ON a, b INTO NAME k VALUE v`.
+    pub(super) fn reshape_statement(&mut self) -> Parsed<Body> {
+        let (at, widens) = (self.offset(), matches!(self.word(), "pivot" | "pivot_wider"));
+        self.advance(1);
+        let mut from = crate::syntax::Joined::from(self.table()?);
+        let reshape = if widens {
+            let mut pivot = Pivot { at, values: Some(Vec::new()), ..Pivot::default() };
+            self.after(&["on"], |reader| reader.commas(|reader| reader.pivot_key(&mut pivot)))?;
+            pivot.aggregates = match self.after(&["using"], |reader| reader.commas(Self::select_item))? {
+                Some(aggregates) => aggregates,
+                None => vec![SelectItem::unnamed(Expr::call("COUNT", vec![Expr::word("*")]), at)],
+            };
+            pivot.group_by = self.after(&["group", "by"], |reader| reader.commas(Self::expr))?;
+            Reshape::Pivot(pivot)
+        } else {
+            self.expect("on")?;
+            let mut unpivot = Unpivot {
+                values: vec![Name::loose("value")],
+                labels: vec![Name::loose("name")],
+                items: self.commas(Self::unpivot_item)?,
+            };
+            if self.eat_all(&["into", "name"]) {
+                unpivot.labels = vec![self.any_name()?];
+                self.advance(1);
+                unpivot.values = self.commas(Self::any_name)?;
+            }
+            Reshape::Unpivot(unpivot)
+        };
+        from.joins.push(Join::Reshape(Box::new(reshape), None));
+        let select = Select { items: vec![SelectItem::star(at)], from: vec![from], ..Select::default() };
+        Ok(Body::Select(Box::new(select)))
+    }
+
+    fn match_recognize(&mut self) -> Parsed<MatchRecognize> {
+        let mut clause = MatchRecognize {
+            partition_by: self.after(&["partition", "by"], |reader| reader.commas(Self::expr))?.unwrap_or_default(),
+            order_by: self.after(&["order", "by"], Self::sort_keys)?.unwrap_or_default(),
+            measures: self.after(&["measures"], |reader| reader.commas(Self::select_item))?.unwrap_or_default(),
+            all_rows: self.at_all(&["all", "rows"]),
+            ..MatchRecognize::default()
+        };
+        self.skip_until(|reader| reader.at("pattern"));
+        while !self.at("define") && !self.at_end() {
+            if self.at_name() { clause.variables.push(self.name()?) } else { self.advance(1) }
+        }
+        self.expect("define")?;
+        let conditions = self.commas(|reader| {
+            reader.name()?;
+            reader.expect("as")?;
+            reader.expr()
+        })?;
+        clause.conditions = vec![Expr::list(Brackets::None, conditions)];
+        Ok(clause)
+    }
+}

@@ -1,0 +1,219 @@
+//! Walks a script chunk by chunk. Blocks are followed by their opening and closing words, not by recursion,
+//! so that a fault inside one never costs the statements around it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use colline_graph::{Category, Text};
+
+use super::block::Block;
+use super::lexer::{Kind, Token};
+use super::reader::{Context, Reader, State};
+use super::routine::Routine;
+use super::source::Source;
+use super::split::{Chunk, Splitter};
+use super::variables::Variables;
+use crate::Dialect;
+use crate::limits::MAX_STATEMENT_TOKENS;
+use crate::problem::{Offset, Problem};
+use crate::syntax::{Body, Destination, Flow, Statement, StatementKind, WriteKind};
+
+/// How many of a script's syntax errors are tried in the other dialects, and how long such a statement may be.
+const HINTS_PER_SCRIPT: usize = 3;
+const MAX_HINTED_BYTES: usize = 100_000;
+
+pub(crate) fn parse_script(text: &str, dialect: Dialect, variables: &BTreeMap<String, String>) -> Vec<Statement> {
+    let mut walker = Walker { dialect, hints_left: HINTS_PER_SCRIPT, ..Walker::default() };
+    walker.walk(&Rc::new(Source::filled(text, variables)));
+    walker.statements
+}
+
+#[derive(Default)]
+pub(super) struct Walker {
+    pub dialect: Dialect,
+    pub statements: Vec<Statement>,
+    pub variables: Rc<RefCell<Variables>>,
+    pub blocks: Vec<Block>,
+    pub routines: Vec<Routine>,
+    /// Numbers routines and loops.
+    pub counter: u32,
+    /// Between DECLARE and BEGIN, where each chunk is a declaration.
+    pub declaring: bool,
+    /// T-SQL's IF, ELSE or WHILE, which governs the next statement or block.
+    pub governor: Option<Block>,
+    pub quoted_depth: usize,
+    hints_left: usize,
+}
+
+impl Walker {
+    pub(super) fn walk(&mut self, source: &Rc<Source>) {
+        let mut splitter = Splitter::new(source, self.dialect.rules());
+        while let Some(chunk) = splitter.next_chunk() {
+            let ends_batch = chunk.ends_batch;
+            if let Some(offset) = self.chunk(source, chunk) {
+                splitter.resume_at(offset);
+            }
+            self.close_finished_routines(ends_batch);
+        }
+    }
+
+    /// Reads a chunk's statements. Returns where to go on from, if a stray quote made it take in others.
+    fn chunk(&mut self, source: &Rc<Source>, mut chunk: Chunk) -> Option<u32> {
+        if let Some(&tag) = chunk.template_tags.first() {
+            let detail = "Jinja tags are not run in plain SQL, so the text of every branch is read";
+            self.report(Problem::new(Category::Template, "a Jinja tag", detail, source.script_offset(tag)));
+        }
+        let (start, end) = (chunk.tokens.first()?.start, chunk.end);
+        let at = source.script_offset(start);
+        if chunk.too_long {
+            let detail = format!("a statement is limited to {MAX_STATEMENT_TOKENS} tokens");
+            self.report(Problem::new(Category::NotModelled, "a very long statement", detail, at));
+            return None;
+        }
+        if chunk.runs_result {
+            self.report(Problem::new(Category::NotModelled, "dynamic SQL", "\\gexec runs text that a query makes", at));
+        }
+        let last = chunk.tokens[chunk.tokens.len() - 1].end;
+        chunk.tokens.push(Token { kind: Kind::End, start: last, end: last });
+        let context = Context::new(source.clone(), self.dialect.rules(), chunk.tokens, self.variables.clone());
+        let first_new = self.statements.len();
+        match Problem::guard(at, || context.read(|reader| self.statements_of(reader))) {
+            Ok(true) => return None,
+            Ok(false) => self.hint_dialects(&source.text[start as usize..end as usize], first_new),
+            Err(problem) => self.report(*problem),
+        }
+        let quoted = context.tokens.iter().filter(|token| matches!(token.kind, Kind::String | Kind::QuotedName));
+        let mut texts = quoted.map(|token| (token.start, &source.text[token.start as usize..token.end as usize]));
+        texts.find_map(|(start, text)| Some(start + 1 + text.find(";\n").filter(|_| !text.starts_with('$'))? as u32))
+    }
+
+    /// Whether all of them could be read.
+    fn statements_of(&mut self, reader: &mut Reader) -> bool {
+        let mut all_read = true;
+        while !reader.at_end() {
+            let start = reader.index();
+            *reader.state() =
+                State { in_routine: !self.routines.is_empty() || !self.blocks.is_empty(), ..State::default() };
+            let subject = subject(reader);
+            let first_new = self.statements.len();
+            if let Err(problem) = self.step(reader) {
+                let names_target =
+                    matches!(reader.context.word(start), "create" | "insert" | "update" | "delete" | "merge");
+                let target = reader
+                    .state()
+                    .mentions
+                    .first()
+                    .filter(|_| names_target)
+                    .map(|table| crate::name::dotted(&table.parts));
+                self.report(target.into_iter().fold(*problem, Problem::about));
+                all_read = false;
+                // T-SQL goes on at the next statement. Elsewhere the chunk is the statement.
+                let failed_at = reader.index().max(start + 1);
+                reader.seek(start);
+                while !reader.at_end() && !(reader.index() >= failed_at && reader.at_fresh_statement()) {
+                    reader.skip();
+                }
+            }
+            for problem in self.statements.iter_mut().skip(first_new).flat_map(|statement| &mut statement.problems) {
+                if problem.diagnostic.subject.as_deref() == Some("") {
+                    problem.diagnostic.subject = Some(subject.clone());
+                }
+            }
+        }
+        all_read
+    }
+
+    /// Adds to a syntax error the dialects that would read its statement.
+    fn hint_dialects(&mut self, text: &str, first_new: usize) {
+        if self.hints_left == 0 || text.len() > MAX_HINTED_BYTES {
+            return;
+        }
+        self.hints_left -= 1;
+        let is_syntax = |problem: &Problem| problem.diagnostic.category == Category::Syntax;
+        let source = Rc::new(Source::new(text.into(), Vec::new()));
+        let reads = |dialect: &&Dialect| {
+            let mut walker = Walker { dialect: **dialect, ..Walker::default() };
+            walker.walk(&source);
+            let is_read = |statement: &Statement| !matches!(statement.kind, StatementKind::Unreadable);
+            **dialect != self.dialect && !walker.statements.is_empty() && walker.statements.iter().all(is_read)
+        };
+        let names: Vec<&str> = Dialect::ALL.iter().filter(reads).map(|dialect| dialect.name()).collect();
+        let mut problems = self.statements.iter_mut().skip(first_new).flat_map(|statement| &mut statement.problems);
+        if let Some(detail) =
+            problems.find(|problem| is_syntax(problem)).and_then(|problem| problem.diagnostic.detail.as_mut())
+            && !names.is_empty()
+        {
+            *detail = format!("{detail}; it would parse with --dialect {}", names.join(" or ")).into();
+        }
+    }
+
+    pub(super) fn flow(&self) -> Flow {
+        let block = self.governor.or(self.blocks.last().copied()).unwrap_or_default();
+        Flow {
+            routine: self.routines.last().map_or(0, |routine| routine.number),
+            conditional: block.conditional,
+            in_loop: block.in_loop,
+        }
+    }
+
+    pub(super) fn report(&mut self, problem: Problem) {
+        self.statements.push(Statement::unreadable(problem));
+    }
+
+    /// Adds a statement, with the mentions and problems that the reader has gathered for it.
+    pub(super) fn emit(&mut self, reader: &Reader, kind: Option<StatementKind>, at: Offset) {
+        let trigger =
+            self.routines.last().and_then(|routine| routine.trigger.clone()).map(|table| reader.mention(table));
+        let mut state = reader.state();
+        let (mentions, problems) = (std::mem::take(&mut state.mentions), std::mem::take(&mut state.problems));
+        let Some(kind) = kind.or((!problems.is_empty()).then_some(StatementKind::Unreadable)) else { return };
+        let task = self.routines.last().and_then(|routine| routine.task.clone());
+        let statement = Statement { kind, at, mentions, flow: self.flow(), task, trigger, problems };
+        if !self.statements.last().is_some_and(|last| continues_dump(last, &statement)) {
+            self.statements.push(statement);
+        }
+    }
+}
+
+impl Reader<'_, '_> {
+    /// Whether a statement of T-SQL starts here, by a word that cannot go on with the one before.
+    fn at_fresh_statement(&self) -> bool {
+        let previous = self.context.word(self.index().max(1) - 1);
+        let continues = matches!(previous, "union" | "all" | "except" | "intersect" | "then" | "as" | "for");
+        self.at_transact_statement() && !continues && !matches!(self.word(), "with" | "else" | "end" | "set" | "fetch")
+    }
+}
+
+/// What a statement is called in a diagnostic: its first word, and the kind of object if it has one.
+fn subject(reader: &Reader) -> Text {
+    let is_object = |word: &&str| matches!(*word, "table" | "view" | "procedure" | "function" | "trigger" | "task");
+    let object = (1..6).map(|ahead| reader.peek(ahead)).find(is_object);
+    match (reader.word(), object) {
+        (verb @ ("create" | "alter" | "drop"), Some(object)) => format!("{verb} {object}").to_uppercase().into(),
+        ("select" | "with" | "(" | "from", _) => "SELECT".into(),
+        (verb, _) if reader.kind() == Kind::Word && verb.len() < 20 && verb.is_ascii() => verb.to_uppercase().into(),
+        _ => "a statement".into(),
+    }
+}
+
+/// Whether both insert constants into the same columns, as a dump does a million times. They make one job.
+fn continues_dump(last: &Statement, next: &Statement) -> bool {
+    fn constant_insert(statement: &Statement) -> Option<impl Iterator<Item = &crate::name::Name>> {
+        let StatementKind::Query(query) = &statement.kind else { return None };
+        let Body::Writes(writes) = &query.body else { return None };
+        let [write] = &writes[..] else { return None };
+        let WriteKind::Insert(insert) = &write.kind else { return None };
+        let (Destination::Table(table, columns), Body::Values(rows)) = (&insert.into, &insert.source.body) else {
+            return None;
+        };
+        let is_constant =
+            !rows.iter().flatten().any(|value| value.any(&|part| matches!(part, crate::expr::Expr::Ref(_))));
+        let is_plain = insert.upsert.as_ref().is_none_or(|upsert| upsert.assignments.is_empty())
+            && write.returning.is_empty()
+            && !insert.overwrite;
+        let names = table.path.parts.iter().chain(columns.iter().flat_map(|column| &column.parts));
+        (is_constant && is_plain && statement.problems.is_empty() && statement.mentions.len() == 1).then_some(names)
+    }
+    last.flow == next.flow && constant_insert(last).zip(constant_insert(next)).is_some_and(|(a, b)| a.eq(b))
+}

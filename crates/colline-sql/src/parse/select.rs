@@ -1,0 +1,285 @@
+//! SELECT and its clauses.
+
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::name::Name;
+use crate::syntax::{Body, Destination, Expr, GroupBy, Joined, Select, SelectItem};
+
+impl Reader<'_, '_> {
+    /// `FROM t`, `FROM t SELECT a`, or Hive's `FROM t INSERT … INSERT …`.
+    pub(super) fn select_from_first(&mut self) -> Parsed<Body> {
+        let at = self.offset();
+        self.advance(1);
+        let from = self.joined_tables()?;
+        if self.at("insert") {
+            let mut writes = Vec::new();
+            while self.at("insert") {
+                writes.push(self.insert(Some(&from))?);
+            }
+            return Ok(Body::Writes(writes));
+        }
+        if matches!(self.word(), "select" | "map" | "reduce") {
+            return Ok(Body::Select(Box::new(self.select(from)?)));
+        }
+        let mut select = Select { items: vec![SelectItem::star(at)], from, ..Select::default() };
+        self.select_clauses(&mut select)?;
+        Ok(Body::Select(Box::new(select)))
+    }
+
+    pub(super) fn select(&mut self, from: Vec<Joined>) -> Parsed<Select> {
+        let mut select = Select { from, ..Select::default() };
+        let is_script = matches!(self.word(), "map" | "reduce");
+        self.advance(1);
+        self.select_modifiers(&mut select)?;
+        select.items = if is_script || self.at_all(&["transform", "("]) && matches!(self.peek_past(1), "using" | "row")
+        {
+            self.script_transform()?
+        } else if self.rules.empty_select_lists && (matches!(self.word(), "from" | ")" | "into") || self.at_end()) {
+            // PostgreSQL lets a query have no columns.
+            Vec::new()
+        } else {
+            self.commas(Self::select_item)?
+        };
+        self.select_clauses(&mut select)?;
+        Ok(select)
+    }
+
+    pub(super) fn select_modifiers(&mut self, select: &mut Select) -> Parsed<()> {
+        loop {
+            let is_modifier = !matches!(self.peek(1), "," | "from" | "." | "as") || self.at("distinct");
+            match self.word() {
+                "distinct" | "distinctrow" | "unique" if is_modifier => {
+                    self.advance(1);
+                    select.distinct =
+                        Some(self.after(&["on"], |reader| reader.bracketed_list(Self::expr))?.unwrap_or_default());
+                }
+                "top"
+                    if matches!(self.kind_at(1), Kind::Number | Kind::Variable | Kind::Placeholder)
+                        || self.peek(1) == "(" =>
+                {
+                    select.top = self.top()?
+                }
+                "as" if matches!(self.peek(1), "struct" | "value") => self.advance(2),
+                "with" if self.peek(2) == "options" => {
+                    self.advance(3);
+                    self.skip_brackets();
+                }
+                "all" | "high_priority" | "straight_join" if is_modifier => self.advance(1),
+                "sql_small_result"
+                | "sql_big_result"
+                | "sql_buffer_result"
+                | "sql_no_cache"
+                | "sql_cache"
+                | "sql_calc_found_rows" => self.advance(1),
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) fn top(&mut self) -> Parsed<Option<Expr>> {
+        if !self.eat("top") {
+            return Ok(None);
+        }
+        let count = match self.word() {
+            "(" if self.at_query() => self.subquery()?,
+            "(" => self.bracketed(Self::expr)?,
+            _ => self.words(1),
+        };
+        self.eat("percent");
+        self.eat_all(&["with", "ties"]);
+        Ok(Some(count))
+    }
+
+    /// Hive's `TRANSFORM (a, b) USING 'script' AS x, y`: any output could come from any input.
+    fn script_transform(&mut self) -> Parsed<Vec<SelectItem>> {
+        let at = self.offset();
+        self.eat("transform");
+        let inputs = if self.at("(") { self.bracketed_list(Self::expr)? } else { self.commas(Self::expr)? };
+        self.skip_until(|reader| reader.at("using"));
+        self.advance(2);
+        let aliases = match self.eat("as") {
+            true if self.at("(") => self.column_names()?,
+            true => self.commas(|reader| {
+                let name = reader.name()?;
+                if reader.at_name() && !reader.at_clause() && !reader.at("row") {
+                    reader.skip_type().map(|()| name)
+                } else {
+                    Ok(name)
+                }
+            })?,
+            false => vec![Name::loose("key"), Name::loose("value")],
+        };
+        self.skip_until(|reader| {
+            reader.at("from") || (reader.at_clause() && !matches!(reader.word(), "with" | "null" | "as"))
+        });
+        Ok(vec![SelectItem { expr: Expr::call("TRANSFORM", inputs), aliases, at }])
+    }
+
+    pub(super) fn select_item(&mut self) -> Parsed<SelectItem> {
+        let at = self.offset();
+        let labels = matches!(self.kind(), Kind::Word | Kind::QuotedName | Kind::String) && !self.at("null");
+        let is_prefixed =
+            (self.rules.transact && self.peek(1) == "=") || (self.rules.prefix_aliases && self.peek(1) == ":");
+        if labels && is_prefixed {
+            let aliases = vec![self.any_name()?];
+            self.advance(1);
+            return Ok(SelectItem { expr: self.expr()?, aliases, at });
+        }
+        if self.kind() == Kind::Variable
+            && self.rules.transact
+            && (self.peek(1) == "=" || self.at_compound_assignment(1))
+        {
+            return self.assigning_item();
+        }
+        let expr = self.expr()?;
+        let aliases = match self.eat("as") {
+            true if self.at("(") => self.column_names()?,
+            true if self.at("from") && self.kind_at(1) == Kind::Word && !self.rules.empty_select_lists => {
+                return Err(self.expected("a name"));
+            }
+            true => {
+                vec![self.identifier_call()?.and_then(|mut parts| parts.pop()).map_or_else(|| self.any_name(), Ok)?]
+            }
+            false if (self.at_name() && !self.at_clause()) || self.kind() == Kind::String => vec![self.any_name()?],
+            false => Vec::new(),
+        };
+        Ok(SelectItem { expr, aliases, at })
+    }
+
+    /// T-SQL's `SELECT @total = SUM(x)`.
+    fn assigning_item(&mut self) -> Parsed<SelectItem> {
+        let (at, variable) = (self.offset(), self.assigned_variable()?);
+        let own = Expr::Ref(crate::syntax::Reference::Variable(variable.0, variable.1.clone()));
+        let value = self.assigned_value(own)?;
+        match &mut self.state().into {
+            Some((Destination::Variables(variables), _)) => variables.push(variable),
+            into => *into = Some((Destination::Variables(vec![variable]), false)),
+        }
+        Ok(SelectItem::unnamed(value, at))
+    }
+
+    pub(super) fn select_clauses(&mut self, select: &mut Select) -> Parsed<()> {
+        loop {
+            match (self.word(), self.peek(1)) {
+                ("into", _) | ("bulk", "collect") => self.select_into()?,
+                ("from", _) if select.from.is_empty() => {
+                    self.advance(1);
+                    select.from = self.joined_tables()?;
+                }
+                ("where" | "prewhere", _) if select.filters.is_empty() || self.rules.clickhouse_forms => {
+                    self.advance(1);
+                    select.filters.push(self.expr()?);
+                }
+                ("start", "with") | ("connect", "by") => {
+                    self.advance(2);
+                    self.eat("nocycle");
+                    select.hierarchy.extend(self.commas(Self::expr)?);
+                }
+                ("group", "by" | "and") if select.group_by.is_none() => select.group_by = Some(self.group_by()?),
+                ("having", _) if select.having.is_none() => select.having = self.after(&["having"], Self::expr)?,
+                ("qualify", _) if select.qualify.is_none() => select.qualify = self.after(&["qualify"], Self::expr)?,
+                ("window", _) => select.windows.extend(self.named_windows()?),
+                ("using", "sample") => {
+                    self.advance(1);
+                    self.skip_sample();
+                    select.from.iter_mut().for_each(|item| item.first.sampled = true);
+                }
+                ("model", _) => {
+                    self.not_modelled("MODEL", "its rules can set any measure from any other");
+                    self.skip_until(|reader| reader.at_all(&["order", "by"]));
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    pub(super) fn named_windows(&mut self) -> Parsed<Vec<(Name, Expr)>> {
+        self.advance(1);
+        self.commas(|reader| {
+            let name = reader.name()?;
+            reader.expect("as")?;
+            Ok((name, reader.window()?))
+        })
+    }
+
+    pub(super) fn select_into(&mut self) -> Parsed<()> {
+        let collects = self.eat_all(&["bulk", "collect"]);
+        self.expect("into")?;
+        let in_block = self.state().in_routine && (self.rules.declare_sections || self.rules.project_paths);
+        let is_declared = self.context.variables.borrow().find(self.text()).is_some();
+        let has_table_word = matches!(self.word(), "temp" | "temporary" | "table" | "unlogged" | "local" | "global")
+            && self.kind_at(1) != Kind::Symbol
+            && self.peek(1) != "from";
+        let into = if self.eat_any(&["outfile", "dumpfile"]) {
+            let files = self.locations()?;
+            self.skip_until(|reader| matches!(reader.word(), "from" | "for"));
+            (Destination::Files(files), false)
+        } else if !has_table_word
+            && (collects
+                || self.rules.into_assigns
+                || in_block
+                || (is_declared && !self.rules.transact)
+                || self.at(":"))
+        {
+            self.eat("strict");
+            (Destination::Variables(self.commas(Self::assigned_variable)?), false)
+        } else {
+            let mut temporary = false;
+            while has_table_word
+                && matches!(self.word(), "temp" | "temporary" | "table" | "unlogged" | "local" | "global")
+                && self.peek(1) != "from"
+            {
+                temporary |= self.word().starts_with("temp");
+                self.advance(1);
+            }
+            let table = self.table_name()?;
+            if self.rules.transact && self.eat("on") {
+                self.advance(1);
+            }
+            (Destination::Table(table, Vec::new()), temporary)
+        };
+        self.state().into = Some(into);
+        Ok(())
+    }
+
+    fn group_by(&mut self) -> Parsed<GroupBy> {
+        self.advance(2);
+        let mut group_by = GroupBy::default();
+        self.eat("distinct");
+        let lists_keys = self.kind_at(1) != Kind::End && self.peek(1) != ")" && {
+            self.advance(1);
+            let ends = self.at_clause() || self.at("|>");
+            self.seek(self.index() - 1);
+            !ends
+        };
+        group_by.all = (self.at("all") || self.at("*")) && !lists_keys;
+        if !(self.eat_any(&["all", "*"]) && group_by.all) {
+            self.grouping_elements(&mut group_by)?;
+        }
+        while self.at("with") && matches!(self.peek(1), "rollup" | "cube" | "totals" | "(") {
+            self.advance(1);
+            self.skip();
+        }
+        if self.at_all(&["grouping", "sets"]) {
+            self.grouping_elements(&mut group_by)?;
+        }
+        Ok(group_by)
+    }
+
+    fn grouping_elements(&mut self, group_by: &mut GroupBy) -> Parsed<()> {
+        let element = |reader: &mut Self| {
+            let is_set =
+                reader.eat_all(&["grouping", "sets"]) || (reader.peek(1) == "(" && reader.eat_any(&["rollup", "cube"]));
+            let is_tuple = reader.at("(") && !reader.at_query() && matches!(reader.peek_past(0), "," | ")");
+            if is_set || is_tuple {
+                return reader.nested(|reader| {
+                    reader.bracketed(|reader| if reader.at(")") { Ok(()) } else { reader.grouping_elements(group_by) })
+                });
+            }
+            group_by.keys.extend(reader.expr()?.tuple_items().iter().cloned());
+            reader.eat_any(&["asc", "desc"]);
+            reader.after(&["as"], Self::name).map(drop)
+        };
+        self.commas(element).map(drop)
+    }
+}

@@ -1,0 +1,110 @@
+//! Text to lex, and the way back from it to the script as saved.
+
+use std::collections::BTreeMap;
+
+use crate::problem::Offset;
+
+/// A script after its placeholders are filled, or the SQL inside one of its strings.
+pub(super) struct Source {
+    pub text: String,
+    /// `text` with ASCII lower-cased, so that keywords can be matched as they stand.
+    pub lower: String,
+    /// From each of these offsets in `text`, it runs in step with the script from the offset beside it.
+    anchors: Vec<(u32, Offset)>,
+}
+
+impl Source {
+    pub(super) fn new(text: String, anchors: Vec<(u32, Offset)>) -> Self {
+        Self { lower: text.to_ascii_lowercase(), text, anchors }
+    }
+
+    pub(super) fn script_offset(&self, offset: u32) -> Offset {
+        let passed = self.anchors.partition_point(|anchor| anchor.0 <= offset);
+        passed.checked_sub(1).map_or(offset, |last| self.anchors[last].1.saturating_add(offset - self.anchors[last].0))
+    }
+
+    /// The script with the placeholders filled that `variables`, or its own client commands, give values for.
+    pub(super) fn filled(script: &str, variables: &BTreeMap<String, String>) -> Self {
+        let mut values: BTreeMap<String, &str> = BTreeMap::new();
+        let given: BTreeMap<String, &str> =
+            variables.iter().map(|(name, value)| (name.to_lowercase(), &**value)).collect();
+        let (mut text, mut anchors) = (String::with_capacity(script.len()), Vec::new());
+        let mut line_start = 0;
+        for line in script.split_inclusive('\n') {
+            let (filled_from, mut copied, mut searched) = (text.len(), 0, 0);
+            while !(given.is_empty() && values.is_empty())
+                && let Some(found) = line[searched..].find(['$', '{', ':', '%', '&'])
+            {
+                let start = searched + found;
+                searched = start + 1;
+                let Some(found) = placeholder(line, start) else { continue };
+                let name = found.name.to_lowercase();
+                let Some(value) = given.get(&name).or(values.get(&name)) else { continue };
+                text.push_str(&line[copied..start]);
+                text.extend([found.quote, value, found.quote]);
+                (copied, searched) = (start + found.length, start + found.length);
+                anchors.push((text.len() as u32, (line_start + copied) as Offset));
+            }
+            text.push_str(&line[copied..]);
+            if text.len() - filled_from == line.len()
+                && let Some((name, value)) = definition(line)
+            {
+                values.insert(name.to_lowercase(), value);
+            }
+            line_start += line.len();
+        }
+        Self::new(text, anchors)
+    }
+}
+
+struct Placeholder<'a> {
+    name: &'a str,
+    length: usize,
+    /// psql's `:'x'` and `:"x"` put the value in quotes.
+    quote: &'static str,
+}
+
+fn placeholder(line: &str, start: usize) -> Option<Placeholder<'_>> {
+    const ENCLOSED: [(&str, &str, &str); 7] = [
+        ("${", "}", ""),
+        ("$(", ")", ""),
+        ("{{", "}}", ""),
+        ("{", "}", ""),
+        ("%(", ")s", ""),
+        (":'", "'", "'"),
+        (":\"", "\"", "\""),
+    ];
+    let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let rest = &line[start..];
+    if rest.starts_with(':') && line[..start].ends_with(|before: char| is_name(before) || ":)]\"".contains(before)) {
+        return None;
+    }
+    if let Some((open, close, quote)) = ENCLOSED.iter().find(|form| rest.starts_with(form.0)) {
+        let nearby = &rest[open.len()..rest.floor_char_boundary(256)];
+        let inner = &nearby[..nearby.find(close)?];
+        let name = inner.trim();
+        let name = name.strip_prefix("var(").map_or(name, |call| call.trim_matches(['\'', '"', ')', ' ']));
+        let name =
+            ["hivevar:", "hiveconf:", "params."].iter().find_map(|scope| name.strip_prefix(scope)).unwrap_or(name);
+        return Some(Placeholder { name, length: open.len() + inner.len() + close.len(), quote });
+    }
+    let sigil = if rest.starts_with("&&") { 2 } else { 1 };
+    let end = rest[sigil..].find(|letter| !is_name(letter)).map_or(rest.len(), |length| sigil + length);
+    // In SQL*Plus a dot ends the name and is dropped: `&schema..orders`.
+    let dot = usize::from(rest.starts_with('&') && rest[end..].starts_with('.'));
+    (!rest.starts_with('%')).then(|| Placeholder { name: &rest[sigil..end], length: end + dot, quote: "" })
+}
+
+/// The variable that a line of psql, sqlcmd, SQL*Plus or Hive defines.
+fn definition(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_start();
+    let command = ["\\set ", ":setvar ", "define ", "set hivevar:"]
+        .into_iter()
+        .find(|command| line.get(..command.len()).is_some_and(|start| start.eq_ignore_ascii_case(command)))?;
+    let (name, value) = line[command.len()..].trim_start().split_once([' ', '=', '\t'])?;
+    let value = value.trim().trim_start_matches('=').trim_end_matches(';').trim();
+    let unquoted = ['\'', '"'].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+    // Hive pastes the value quotes and all, and MATCH_RECOGNIZE has a DEFINE of its own.
+    let is_pattern = value.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("as "));
+    (!is_pattern).then_some((name, unquoted.filter(|_| command != "set hivevar:").unwrap_or(value)))
+}

@@ -1,0 +1,192 @@
+//! UPDATE, DELETE and MERGE.
+
+use super::lexer::Kind;
+use super::reader::{Parsed, Reader};
+use crate::expr::Form;
+use crate::syntax::{
+    Assignment, Chosen, Expr, Merge, MergeAction, MergeArm, Reference, Returning, Sees, Update, Write, WriteKind,
+};
+
+impl Reader<'_, '_> {
+    pub(super) fn update(&mut self) -> Parsed<Write> {
+        self.write_modifiers()?;
+        let mut chosen = Chosen { targets: self.joined_tables()?, ..Chosen::default() };
+        chosen.from = self.after(&["from"], Self::joined_tables)?.unwrap_or_default();
+        self.expect("set")?;
+        let assignments = self.assignments()?;
+        let returning = self.chosen_rows(&mut chosen)?;
+        Ok(Write { kind: WriteKind::Update(Box::new(Update { chosen, assignments })), returning })
+    }
+
+    pub(super) fn delete(&mut self) -> Parsed<Write> {
+        let is_limited = self.peek(1) == "top";
+        self.write_modifiers()?;
+        self.eat("from");
+        let targets = self.commas(|reader| reader.joined().inspect(|_| _ = reader.eat_all(&[".", "*"])))?;
+        let mut chosen = Chosen { targets, is_limited, ..Chosen::default() };
+        let returning = self.chosen_rows(&mut chosen)?;
+        Ok(Write { kind: WriteKind::Delete(Box::new(chosen)), returning })
+    }
+
+    /// Moves past the verb, and what stands between it and the table.
+    fn write_modifiers(&mut self) -> Parsed<()> {
+        self.advance(1);
+        if self.eat("or") {
+            self.advance(1);
+        }
+        while self.eat_any(&["low_priority", "quick", "ignore"]) {}
+        if self.rules.transact {
+            self.top()?;
+        }
+        self.eat_all(&["with", "schema", "evolution"]);
+        Ok(())
+    }
+
+    pub(super) fn chosen_rows(&mut self, chosen: &mut Chosen) -> Parsed<Vec<Returning>> {
+        let mut returning = self.returning()?;
+        if self.eat_any(&["from", "using"]) {
+            chosen.from.extend(self.joined_tables()?);
+        }
+        self.after(&["on", "cluster"], Self::any_name)?;
+        self.after(&["in", "partition"], Self::operand)?;
+        chosen.filter = self.after(&["where"], Self::expr)?;
+        returning.extend(self.returning()?);
+        if self.at_all(&["order", "by"]) {
+            chosen.order_by = self.order_by()?;
+        }
+        while matches!(self.word(), "limit" | "offset") {
+            chosen.is_limited = !self.limit()?.is_empty();
+        }
+        returning.extend(self.returning()?);
+        Ok(returning)
+    }
+
+    pub(super) fn assignments(&mut self) -> Parsed<Vec<Assignment>> {
+        self.commas(|reader| {
+            // T-SQL's `SET @total = total = total + 1` and `SET @total = total` set a variable.
+            if reader.kind() == Kind::Variable {
+                let variable = reader.operand()?;
+                if reader.peek(2) != "=" {
+                    return Ok(Assignment { columns: Vec::new(), value: reader.assigned_value(variable)? });
+                }
+                reader.advance(1);
+            }
+            if reader.at("(") {
+                let columns = reader.target_columns()?;
+                reader.expect("=")?;
+                let _ = reader.peek(1) == "(" && reader.eat("row");
+                return Ok(Assignment { columns, value: reader.expr()? });
+            }
+            let mut column = reader.path()?;
+            // T-SQL's `SET notes.WRITE(…)` changes a column by its method.
+            if reader.at("(") && column.parts.len() > 1 {
+                let method = column.parts.remove(column.parts.len() - 1);
+                let value = reader.method_call(&method, Expr::Ref(Reference::Name(column.clone())))?;
+                return Ok(Assignment { columns: vec![column], value });
+            }
+            let own = Expr::Ref(Reference::Name(column.clone()));
+            let part = reader.postfix(own.clone())?;
+            let value = reader.assigned_value(own)?;
+            // Setting an element keeps the rest of the column.
+            let value = if part.as_reference().is_some() { value } else { Expr::equals(part, value) };
+            Ok(Assignment { columns: vec![column], value })
+        })
+    }
+
+    pub(super) fn at_compound_assignment(&self, ahead: usize) -> bool {
+        self.peek(ahead) == "^="
+            || (matches!(self.peek(ahead), "+" | "-" | "*" | "/" | "%" | "&" | "|" | "||")
+                && self.peek(ahead + 1) == "=")
+    }
+
+    /// `= value`, or `+= value`, which reads `own` too.
+    pub(super) fn assigned_value(&mut self, own: Expr) -> Parsed<Expr> {
+        if self.at_compound_assignment(0) {
+            let operator = Expr::word(self.bump().trim_end_matches('='));
+            self.eat("=");
+            return Ok(Expr::Node(Form::Chain, vec![own, operator, self.expr()?]));
+        }
+        if !self.eat_any(&[":=", "=="]) {
+            self.expect("=")?;
+        }
+        self.expr()
+    }
+
+    pub(super) fn merge(&mut self) -> Parsed<Write> {
+        self.write_modifiers()?;
+        self.eat("into");
+        let target = self.table()?;
+        self.expect("using")?;
+        let (source, on) = (self.joined()?, self.constraint()?);
+        let mut arms = Vec::new();
+        if self.eat_all(&["remove", "duplicates"]) {
+            arms.push(MergeArm {
+                sees: Sees::Source,
+                conditions: Vec::new(),
+                action: MergeAction::InsertRow(Vec::new()),
+            });
+        }
+        while self.eat("when") {
+            self.merge_arm(&mut arms)?;
+        }
+        if arms.is_empty() {
+            return Err(self.expected("`WHEN`"));
+        }
+        Ok(Write { kind: WriteKind::Merge(Box::new(Merge { target, source, on, arms })), returning: self.returning()? })
+    }
+
+    fn merge_arm(&mut self, arms: &mut Vec<MergeArm>) -> Parsed<()> {
+        let matched = !self.eat("not");
+        self.expect("matched")?;
+        self.eat_all(&["by", "target"]);
+        let sees = match self.eat_all(&["by", "source"]) {
+            true => Sees::Target,
+            false if matched => Sees::Both,
+            false => Sees::Source,
+        };
+        let mut conditions = Vec::from_iter(self.after(&["and"], Self::expr)?);
+        self.expect("then")?;
+        let action = self.merge_action()?;
+        conditions.extend(self.after(&["where"], Self::expr)?);
+        arms.push(MergeArm { sees, conditions, action });
+        if let Some(condition) = self.after(&["delete", "where"], Self::expr)? {
+            arms.push(MergeArm { sees, conditions: vec![condition], action: MergeAction::Delete });
+        }
+        Ok(())
+    }
+
+    fn merge_action(&mut self) -> Parsed<MergeAction> {
+        if self.eat("delete") {
+            return Ok(MergeAction::Delete);
+        }
+        if self.eat_all(&["do", "nothing"]) {
+            return Ok(MergeAction::Nothing);
+        }
+        if self.eat("error") {
+            return self.operand().map(|_| MergeAction::Nothing);
+        }
+        let inserts = self.at("insert");
+        if !self.eat_any(&["insert", "update"]) {
+            return Err(self.expected("`UPDATE`, `INSERT` or `DELETE`"));
+        }
+        let sets = self.eat("set");
+        if self.eat("*") || self.eat_all(&["all", "by", "name"]) || self.eat_all(&["by", "name"]) {
+            return Ok(MergeAction::CopyByName(self.after(&["except"], Self::target_columns)?.unwrap_or_default()));
+        }
+        if sets {
+            return Ok(MergeAction::Update(self.assignments()?));
+        }
+        let columns = if inserts && self.at("(") { self.target_columns()? } else { Vec::new() };
+        if self.at("overriding") {
+            self.advance(3);
+        }
+        if self.eat_all(&["default", "values"]) {
+            return Ok(MergeAction::Nothing);
+        }
+        if self.eat("values") {
+            return Ok(MergeAction::Insert(columns, self.bracketed_list(Self::expr)?));
+        }
+        let _ = self.eat("row") || self.eat_all(&["by", "position"]);
+        Ok(MergeAction::InsertRow(columns))
+    }
+}

@@ -1,0 +1,230 @@
+//! A statement with every name resolved. Lineage, and any other analysis, is derived from this alone.
+
+use std::sync::Arc;
+
+use colline_graph::{Certainty, DataFile, Text};
+
+use crate::name::Name;
+use crate::schema::TableId;
+use crate::syntax::{JoinKind, SetOperator, VariableId};
+
+/// A column, unique in its plan. Each scan and each use of a CTE has its own, so a self join is no special case.
+/// A column's inputs have lower ids than it has, except for that of a `Recursive`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ColumnId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct RelationId(u32);
+
+pub(crate) type Expr = crate::expr::Expr<Input>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Input {
+    Column(ColumnId),
+    /// A subquery, and the columns whose values it gives. EXISTS gives none.
+    Subquery(RelationId, Vec<ColumnId>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    pub columns: Vec<Column>,
+    pub relations: Vec<Relation>,
+    pub writes: Vec<Write>,
+    /// The dialect's rule for the `op_type` of operations.
+    pub operators_named_by_token: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Column {
+    pub name: Name,
+    pub definition: Definition,
+    /// The SQL names it, as against reaching it by a star.
+    pub is_named: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Definition {
+    /// A column of a dataset, by its name there. `*` stands for those that we cannot name.
+    Stored { scan: RelationId, name: Text, certainty: Certainty },
+    /// A CTE's column, in one use of that CTE. `of` is never a copy itself.
+    Copy { of: ColumnId, reuse: RelationId },
+    /// `aggregate` is the grouping that its aggregates fold, if it has any.
+    Computed { expr: Expr, aggregate: Option<RelationId> },
+    /// One column from each arm.
+    Set(SetOperator, Vec<ColumnId>),
+    /// Each of these, unchanged: the key of a USING, or what several arms of a MERGE write.
+    Merged(Vec<ColumnId>),
+    /// One of these, but we cannot be sure which, or that it is this one.
+    Guess(Certainty, Vec<ColumnId>),
+    /// A star, less these names.
+    Except(ColumnId, Vec<Text>),
+    /// A recursive CTE's column as its own body reads it.
+    Recursive(Option<ColumnId>),
+    /// A problem says why.
+    Unknown,
+}
+
+#[derive(Debug)]
+pub(crate) struct Relation {
+    pub operator: Operator,
+    pub inputs: Vec<RelationId>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Operator {
+    Scan(Scan),
+    /// Rows that are written out, or the one row of a SELECT with no FROM.
+    Values,
+    Project,
+    Filter(Expr),
+    Join(JoinKind, Vec<Expr>),
+    /// Groups by these keys.
+    Aggregate(Vec<Expr>),
+    /// Keeps one row for each value of these keys, or of the whole row.
+    Distinct(Vec<Expr>),
+    Sort(Vec<Expr>),
+    /// LIMIT, OFFSET, TOP or a sample, and what it counts by.
+    Limit(Vec<Expr>),
+    Set,
+    /// A table function, with its calls.
+    Expand(Vec<Expr>),
+    /// Groups by the first keys. The others choose the values that become columns.
+    Pivot(Vec<Expr>, Vec<Expr>),
+    Unpivot,
+    /// One use of a CTE, whose relation is bound once.
+    Reuse,
+    /// The rows that a recursive CTE has made so far.
+    Recursion,
+    /// Something that we do not model. A problem says what.
+    Opaque,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scan {
+    pub dataset: Dataset,
+    /// It is what an UPDATE, DELETE or MERGE changes, and so an input only if it feeds a value.
+    pub is_target: bool,
+    /// It sees the statement's own write, as RETURNING does.
+    pub after_write: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Dataset {
+    Table(TableId, Text),
+    Files(Arc<[DataFile]>),
+    Variable(VariableId),
+    /// The statement's own rows.
+    Result,
+}
+
+#[derive(Debug)]
+pub(crate) struct Write {
+    pub target: Dataset,
+    pub rows: RelationId,
+    pub columns: Vec<(Text, ColumnId)>,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    /// Nothing that the target held is left.
+    Replace,
+    /// It adds or changes rows.
+    Amend,
+    /// It removes the rows.
+    Delete,
+    /// It holds of every version of the target, as a generated column's expression does.
+    Standing,
+}
+
+impl ColumnId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl RelationId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Plan {
+    pub(crate) fn add_column(&mut self, name: Name, definition: Definition) -> ColumnId {
+        self.columns.push(Column { name, definition, is_named: false });
+        ColumnId(self.columns.len() as u32 - 1)
+    }
+
+    pub(crate) fn add_relation(&mut self, operator: Operator, inputs: impl Into<Vec<RelationId>>) -> RelationId {
+        self.relations.push(Relation { operator, inputs: inputs.into() });
+        RelationId(self.relations.len() as u32 - 1)
+    }
+
+    pub(crate) fn column(&self, id: ColumnId) -> &Column {
+        &self.columns[id.index()]
+    }
+
+    pub(crate) fn relation(&self, id: RelationId) -> &Relation {
+        &self.relations[id.index()]
+    }
+
+    /// The column that this is a plain copy of, or itself.
+    pub(crate) fn original(&self, id: ColumnId) -> ColumnId {
+        if let Definition::Copy { of, .. } = self.column(id).definition { of } else { id }
+    }
+
+    pub(crate) fn scan(&self, id: RelationId) -> Option<&Scan> {
+        if let Operator::Scan(scan) = &self.relation(id).operator { Some(scan) } else { None }
+    }
+
+    /// The scan and the stored name of the column that this is a plain copy of.
+    pub(crate) fn stored(&self, id: ColumnId) -> Option<(RelationId, &Text)> {
+        if let Definition::Stored { scan, name, .. } = &self.column(self.original(id)).definition {
+            Some((*scan, name))
+        } else {
+            None
+        }
+    }
+}
+
+impl Operator {
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let (first, second): (&[Expr], &[Expr]) = match self {
+            Self::Filter(condition) => (std::slice::from_ref(condition), &[]),
+            Self::Join(_, all)
+            | Self::Aggregate(all)
+            | Self::Distinct(all)
+            | Self::Sort(all)
+            | Self::Limit(all)
+            | Self::Expand(all) => (all, &[]),
+            Self::Pivot(keys, choosers) => (keys, choosers),
+            Self::Scan(_)
+            | Self::Values
+            | Self::Project
+            | Self::Set
+            | Self::Unpivot
+            | Self::Reuse
+            | Self::Recursion
+            | Self::Opaque => (&[], &[]),
+        };
+        first.iter().chain(second)
+    }
+}
+
+impl Expr {
+    pub(crate) fn column(id: ColumnId) -> Self {
+        Self::Ref(Input::Column(id))
+    }
+
+    pub(crate) fn as_column(&self) -> Option<ColumnId> {
+        if let Some(Input::Column(id)) = self.as_reference() { Some(*id) } else { None }
+    }
+
+    /// Visits each column whose value it takes, those that its subqueries select included.
+    pub(crate) fn for_each_column(&self, visit: &mut impl FnMut(ColumnId)) {
+        self.for_each_reference(&mut |input| match input {
+            Input::Column(id) => visit(*id),
+            Input::Subquery(_, values) => values.iter().copied().for_each(&mut *visit),
+        });
+    }
+}

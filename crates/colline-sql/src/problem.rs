@@ -1,0 +1,34 @@
+//! A diagnostic before it has a file, a line and a job.
+
+use colline_graph::{Category, Diagnostic, Text};
+
+/// A byte offset in a script.
+pub(crate) type Offset = u32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub diagnostic: Diagnostic,
+    pub at: Offset,
+}
+
+impl Problem {
+    pub(crate) fn new(category: Category, subject: impl Into<Text>, detail: impl Into<Text>, at: Offset) -> Self {
+        Self { diagnostic: Diagnostic::new(category, subject).with_detail(detail), at }
+    }
+
+    pub(crate) fn about(self, reference: impl Into<Text>) -> Self {
+        Self { diagnostic: self.diagnostic.with_reference(reference), ..self }
+    }
+
+    /// Runs one statement's work. A panic there is our bug, and costs that statement alone.
+    pub(crate) fn guard<T>(at: Offset, work: impl FnOnce() -> T) -> Result<T, Box<Self>> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|_| {
+            Box::new(Self::new(
+                Category::NotModelled,
+                "a statement",
+                "colline has a bug here; please report this statement",
+                at,
+            ))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! What is known of a table when a statement is bound.
+
+use std::sync::Arc;
+
+use colline_graph::{Key, Text};
+
+use crate::name::Name;
+
+/// A table, numbered within one analysis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct TableId(pub u32);
+
+/// A table's name in a statement, resolved.
+#[derive(Clone)]
+pub(crate) struct ResolvedTable {
+    pub id: TableId,
+    /// Its node's id.
+    pub node: Text,
+    /// Its name, qualified as far as the SQL and the defaults go.
+    pub parts: Arc<[Name]>,
+    pub schema: Option<Arc<Schema>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Schema {
+    /// One named `*` stands for columns that we cannot name. With none, the schema is closed.
+    pub columns: Vec<SchemaColumn>,
+    pub keys: Vec<Key>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SchemaColumn {
+    pub name: Name,
+    pub data_type: Option<Text>,
+    pub label: Option<Text>,
+    /// The engine fills it, so an INSERT with no list of columns may leave it out.
+    pub automatic: bool,
+}
+
+impl SchemaColumn {
+    pub(crate) fn new(name: Name) -> Self {
+        Self { name, data_type: None, label: None, automatic: false }
+    }
+}
+
+impl Schema {
+    pub(crate) fn unknown() -> Self {
+        Self { columns: vec![SchemaColumn::new(Name::star())], keys: Vec::new() }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        !self.columns.iter().any(|column| column.name.is_star())
+    }
+
+    pub(crate) fn position(&self, name: &Name) -> Option<usize> {
+        let find = |test: fn(&Name, &Name) -> bool| self.columns.iter().position(|column| test(&column.name, name));
+        find(|a, b| a.text == b.text && a.matches(b)).or_else(|| find(Name::matches))
+    }
+}

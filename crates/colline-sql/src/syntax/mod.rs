@@ -1,0 +1,96 @@
+//! Our syntax tree: what a statement says, less everything that cannot affect lineage.
+
+mod query;
+mod statement;
+
+pub(crate) use query::*;
+pub(crate) use statement::*;
+
+use colline_graph::Text;
+
+use crate::name::Name;
+use crate::problem::Offset;
+
+pub(crate) type Expr = crate::expr::Expr<Reference>;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Reference {
+    /// A column, a field of one, or a variable: only the binder can tell.
+    Name(Path),
+    Star(Box<Star>),
+    Subquery(Box<Query>),
+    /// A subquery of which only the rows matter.
+    Exists(Box<Query>),
+    /// `@total` or `:total`, and the text to print for it.
+    Variable(VariableId, Text),
+    /// `t.$2` or `#2`: the qualifier, and a position from 1.
+    Position(Box<Path>, usize),
+}
+
+/// A dotted name in an expression.
+#[derive(Clone, Debug)]
+pub(crate) struct Path {
+    pub parts: Vec<Name>,
+    pub at: Offset,
+    /// The bytes that it takes in the script, so that a diagnostic can give it as written.
+    pub length: u16,
+    /// The declared variable that its first part could be.
+    pub variable: Option<VariableId>,
+}
+
+impl Path {
+    /// A name that the user did not write, for a statement that stands for a simpler one.
+    pub(crate) fn implied(name: Name, at: Offset) -> Self {
+        Self { parts: vec![name], at, length: 0, variable: None }
+    }
+
+    pub(crate) fn last(&self) -> &Name {
+        &self.parts[self.parts.len() - 1]
+    }
+}
+
+/// A variable or cursor, numbered within its script.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct VariableId(pub u32);
+
+/// The name of a table. `slot` is its place among the statement's mentions, which the linker resolves.
+#[derive(Clone, Debug)]
+pub(crate) struct TableName {
+    pub path: Path,
+    pub slot: usize,
+}
+
+/// `*`, `t.*`, `(expression).*` or `COLUMNS(…)`, with its modifiers.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Star {
+    pub of: StarOf,
+    pub except: Vec<Path>,
+    pub replace: Vec<(Name, Expr)>,
+    pub rename: Vec<(Path, Name)>,
+    pub filter: Option<NameFilter>,
+    /// The functions of ClickHouse's APPLY.
+    pub apply: Vec<Text>,
+    /// `COLUMNS(…)` repeats the expression around it for each column.
+    pub repeats: bool,
+    pub at: Offset,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum StarOf {
+    #[default]
+    Everything,
+    Qualifier(Path),
+    Value(Expr),
+    Listed(Vec<Path>),
+}
+
+/// Chooses columns by name.
+#[derive(Clone, Debug)]
+pub(crate) enum NameFilter {
+    Regex {
+        pattern: String,
+        keeps_matches: bool,
+    },
+    /// A test that only the engine can run.
+    Unknown,
+}

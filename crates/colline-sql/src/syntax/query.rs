@@ -1,0 +1,288 @@
+use colline_graph::{DataFile, Text};
+
+use super::{Expr, Path, Reference, Star, TableName, VariableId, Write};
+use crate::name::Name;
+use crate::problem::Offset;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Query {
+    pub with: With,
+    pub body: Body,
+    pub order_by: Vec<Expr>,
+    /// The operands of LIMIT, OFFSET and FETCH.
+    pub limit: Vec<Expr>,
+    pub pipes: Vec<Pipe>,
+    pub at: Offset,
+}
+
+impl Query {
+    pub(crate) fn new(body: Body, at: Offset) -> Self {
+        Self { with: With::default(), body, order_by: Vec::new(), limit: Vec::new(), pipes: Vec::new(), at }
+    }
+
+    /// `SELECT items FROM table`.
+    pub(crate) fn select(items: Vec<SelectItem>, table: Option<TableKind>, at: Offset) -> Self {
+        let from = table.map(|kind| Table::new(kind, at).into()).into_iter().collect();
+        Self::new(Body::Select(Box::new(Select { items, from, ..Select::default() })), at)
+    }
+
+    /// `SELECT * FROM table`.
+    pub(crate) fn all_of(table: TableKind, at: Offset) -> Self {
+        Self::select(vec![SelectItem::star(at)], Some(table), at)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct With {
+    pub recursive: bool,
+    pub ctes: Vec<Cte>,
+    /// ClickHouse's `WITH a + b AS total`.
+    pub values: Vec<(Name, Expr)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cte {
+    pub name: Name,
+    pub columns: Vec<Name>,
+    pub query: Query,
+    /// The columns that SEARCH and CYCLE add, each with the columns that it is made from.
+    pub added: Vec<(Name, Vec<Path>)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Body {
+    Select(Box<Select>),
+    /// Arms joined by the same operator, so that a long UNION is one node.
+    Set(SetOperator, Vec<Body>),
+    Nested(Box<Query>),
+    Values(Vec<Vec<Expr>>),
+    /// One data-changing statement, or the several inserts of Hive's `FROM … INSERT … INSERT …`.
+    Writes(Vec<Write>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct SetOperator {
+    pub kind: SetKind,
+    pub all: bool,
+    pub matching: Matching,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum SetKind {
+    Union,
+    Intersect,
+    Except,
+}
+
+/// How a set operation lines up its arms' columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Matching {
+    Position,
+    /// By name, giving the columns of every arm.
+    AllNames,
+    /// By name, giving the columns of the first arm.
+    FirstNames,
+    /// By name, giving the columns that all arms have.
+    CommonNames,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Select {
+    /// Empty for DISTINCT, and the keys for DISTINCT ON.
+    pub distinct: Option<Vec<Expr>>,
+    /// The operand of TOP.
+    pub top: Option<Expr>,
+    pub items: Vec<SelectItem>,
+    pub from: Vec<Joined>,
+    /// WHERE and PREWHERE.
+    pub filters: Vec<Expr>,
+    /// START WITH and CONNECT BY.
+    pub hierarchy: Vec<Expr>,
+    pub group_by: Option<GroupBy>,
+    pub having: Option<Expr>,
+    pub qualify: Option<Expr>,
+    pub windows: Vec<(Name, Expr)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SelectItem {
+    pub expr: Expr,
+    /// Several for a generator: `explode(m) AS (k, v)`.
+    pub aliases: Vec<Name>,
+    pub at: Offset,
+}
+
+impl SelectItem {
+    pub(crate) fn unnamed(expr: Expr, at: Offset) -> Self {
+        Self { expr, aliases: Vec::new(), at }
+    }
+
+    pub(crate) fn of_star(star: Star) -> Self {
+        let at = star.at;
+        Self::unnamed(Expr::Ref(Reference::Star(Box::new(star))), at)
+    }
+
+    pub(crate) fn star(at: Offset) -> Self {
+        Self::of_star(Star { at, ..Star::default() })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GroupBy {
+    /// `GROUP BY ALL`.
+    pub all: bool,
+    /// The keys, with ROLLUP, CUBE and GROUPING SETS taken apart.
+    pub keys: Vec<Expr>,
+}
+
+/// An item of FROM.
+#[derive(Clone, Debug)]
+pub(crate) struct Joined {
+    pub first: Table,
+    pub joins: Vec<Join>,
+}
+
+impl From<Table> for Joined {
+    fn from(first: Table) -> Self {
+        Self { first, joins: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Join {
+    Table {
+        kind: JoinKind,
+        table: Table,
+        constraint: Constraint,
+    },
+    /// ClickHouse's ARRAY JOIN.
+    Array(Vec<SelectItem>),
+    /// PIVOT, UNPIVOT or the like, of all that is joined so far.
+    Reshape(Box<Reshape>, Option<Alias>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum JoinKind {
+    Inner,
+    Left,
+    Right,
+    Full,
+    Cross,
+    LeftSemi,
+    LeftAnti,
+    RightSemi,
+    RightAnti,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Constraint {
+    /// ON and MATCH_CONDITION.
+    pub conditions: Vec<Expr>,
+    pub using: Vec<Path>,
+    pub natural: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Table {
+    pub kind: TableKind,
+    pub alias: Option<Alias>,
+    pub lateral: bool,
+    pub sampled: bool,
+    pub at: Offset,
+}
+
+impl Table {
+    pub(crate) fn new(kind: TableKind, at: Offset) -> Self {
+        Self { kind, alias: None, lateral: false, sampled: false, at }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Alias {
+    pub name: Option<Name>,
+    pub columns: Vec<Name>,
+    /// The name of an element's position: `WITH OFFSET AS i`, `AT i` or `WITH ORDINALITY`.
+    pub position: Option<Name>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TableKind {
+    Named(TableName),
+    Derived(Box<Query>),
+    /// One call, or the several of `ROWS FROM`.
+    Functions(Vec<TableFunction>),
+    Nested(Box<Joined>),
+    Files(Vec<DataFile>),
+    /// The rows that a cursor or record variable holds.
+    Variable(VariableId),
+    /// Rows from somewhere that we cannot see, and why.
+    Opaque {
+        subject: &'static str,
+        detail: Text,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TableFunction {
+    /// A call, or any expression that gives a collection.
+    pub call: Expr,
+    /// The columns of `COLUMNS (…)` or `WITH (…)`, each with the columns of others that it reads.
+    pub columns: Vec<(Name, Option<Expr>)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Reshape {
+    Pivot(Pivot),
+    Unpivot(Unpivot),
+    Match(MatchRecognize),
+    /// A clause that we do not model.
+    Opaque(&'static str, Offset),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pivot {
+    pub aggregates: Vec<SelectItem>,
+    pub keys: Vec<Expr>,
+    /// The name that each listed value gives its column. `None` when the data decides.
+    pub values: Option<Vec<Name>>,
+    /// Subqueries that choose the values.
+    pub choosers: Vec<Expr>,
+    /// `None` groups by every column that the pivot does not use.
+    pub group_by: Option<Vec<Expr>>,
+    pub at: Offset,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Unpivot {
+    pub values: Vec<Name>,
+    pub labels: Vec<Name>,
+    /// Each item is a column, or a tuple with one column for each value.
+    pub items: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MatchRecognize {
+    pub partition_by: Vec<Expr>,
+    pub order_by: Vec<Expr>,
+    pub measures: Vec<SelectItem>,
+    pub all_rows: bool,
+    /// The pattern's variables, which qualify the input's columns.
+    pub variables: Vec<Name>,
+    pub conditions: Vec<Expr>,
+}
+
+/// A step after `|>`.
+#[derive(Clone, Debug)]
+pub(crate) enum Pipe {
+    /// A step that makes a new row: SELECT and AGGREGATE.
+    Select(Box<Select>),
+    /// A step that keeps the tables' aliases: EXTEND, SET, DROP and RENAME.
+    Amend(Vec<SelectItem>),
+    Where(Expr),
+    OrderBy(Vec<Expr>),
+    Limit(Vec<Expr>),
+    Distinct,
+    Alias(Name),
+    Join(Box<Join>),
+    Set(SetOperator, Vec<Query>),
+}

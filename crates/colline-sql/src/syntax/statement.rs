@@ -1,0 +1,278 @@
+use colline_graph::{DataFile, KeyKind, Text};
+
+use super::{Constraint, Expr, Joined, Path, Query, SelectItem, Table, TableName, VariableId};
+use crate::name::Name;
+use crate::problem::{Offset, Problem};
+
+#[derive(Debug)]
+pub(crate) struct Statement {
+    pub kind: StatementKind,
+    pub at: Offset,
+    /// The table names in it, by slot.
+    pub mentions: Vec<Mention>,
+    pub flow: Flow,
+    /// The task or pipe that runs it.
+    pub task: Option<Text>,
+    /// The table that `NEW`, `OLD`, `inserted` and `deleted` stand for.
+    pub trigger: Option<TableName>,
+    pub problems: Vec<Problem>,
+}
+
+impl Statement {
+    pub(crate) fn unreadable(problem: Problem) -> Self {
+        let (kind, at, flow) = (StatementKind::Unreadable, problem.at, Flow::default());
+        Self { kind, at, mentions: Vec::new(), flow, task: None, trigger: None, problems: vec![problem] }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mention {
+    pub parts: Vec<Name>,
+    /// A CTE in scope has this name, so it need not wait for a table's definition.
+    pub is_cte: bool,
+}
+
+/// When a statement runs, relative to the others of its script.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Flow {
+    /// 0 for the script's own statements. Each routine's body runs at another time, and has a number of its own.
+    pub routine: u32,
+    /// It is in a branch or a loop, so it may not run.
+    pub conditional: bool,
+    /// The outermost loop that it is in.
+    pub in_loop: Option<u32>,
+}
+
+#[derive(Debug)]
+pub(crate) enum StatementKind {
+    /// A query, or a data-changing statement.
+    Query(Box<Query>),
+    Create(Box<Create>),
+    Alter(TableName, Vec<Change>),
+    Drop(Vec<TableName>),
+    Truncate(Vec<TableName>),
+    /// Each table on the left takes the name on its right, all at once. A swap is two such pairs.
+    Rename(Vec<(TableName, TableName)>),
+    Use(Use),
+    /// Its problems say why it gives no lineage.
+    Unreadable,
+}
+
+#[derive(Debug)]
+pub(crate) enum Use {
+    Database(Name),
+    /// A schema, with its database if that is given.
+    Schema(Vec<Name>),
+    SearchPath(Vec<Name>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Create {
+    pub table: TableName,
+    /// Its rows are worked out whenever it is read.
+    pub is_view: bool,
+    pub temporary: bool,
+    pub or_replace: bool,
+    pub if_not_exists: bool,
+    pub elements: Vec<Element>,
+    pub query: Option<Query>,
+    /// The query's columns go to the listed ones of the same name, not of the same position.
+    pub by_name: bool,
+}
+
+impl Create {
+    pub(crate) fn new(table: TableName, query: Option<Query>) -> Self {
+        let temporary = table.path.last().text.starts_with(['#', '@']);
+        Self {
+            table,
+            is_view: false,
+            temporary,
+            or_replace: false,
+            if_not_exists: false,
+            elements: Vec::new(),
+            query,
+            by_name: false,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Element {
+    Column(ColumnDefinition),
+    /// A column of `PARTITIONED BY`, which comes after those of the query.
+    Partition(ColumnDefinition),
+    Like(TableName),
+    Key(KeyDefinition),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnDefinition {
+    pub name: Name,
+    pub data_type: Option<Text>,
+    pub label: Option<Text>,
+    /// The expression of a generated column.
+    pub generated: Option<Expr>,
+    /// The engine fills it, so an INSERT with no list of columns may leave it out.
+    pub automatic: bool,
+}
+
+impl ColumnDefinition {
+    pub(crate) fn new(name: Name) -> Self {
+        Self { name, data_type: None, label: None, generated: None, automatic: false }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct KeyDefinition {
+    pub kind: KeyKind,
+    pub columns: Vec<Name>,
+    pub references: Option<(TableName, Vec<Name>)>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Change {
+    Add(Element),
+    Drop(Name),
+    Rename(Name, Name),
+    /// A new type or label for a column.
+    Describe(ColumnDefinition),
+    /// Puts a column after another, or first.
+    Move(Name, Option<Name>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Write {
+    pub kind: WriteKind,
+    pub returning: Vec<Returning>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum WriteKind {
+    Insert(Box<Insert>),
+    /// `INSERT ALL` and `INSERT FIRST`.
+    InsertMany(Vec<InsertArm>, Box<Query>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
+    Merge(Box<Merge>),
+}
+
+/// RETURNING or OUTPUT, and where its rows go if not to an enclosing query.
+#[derive(Clone, Debug)]
+pub(crate) struct Returning {
+    pub items: Vec<SelectItem>,
+    pub into: Option<Destination>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Destination {
+    Table(TableName, Vec<Path>),
+    Files(Vec<DataFile>),
+    /// Variables, each with the name that its job takes.
+    Variables(Vec<(VariableId, Text)>),
+    /// The rows are only looked at, as by `IF EXISTS (…)`.
+    Nowhere,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Insert {
+    pub into: Destination,
+    pub source: Query,
+    pub alias: Option<Name>,
+    /// The columns of `PARTITION (…)`, and whether each is given a constant.
+    pub partitions: Vec<(Path, bool)>,
+    /// It replaces all the table's rows.
+    pub overwrite: bool,
+    pub by_name: bool,
+    pub upsert: Option<Upsert>,
+}
+
+impl Insert {
+    pub(crate) fn new(into: Destination, source: Query) -> Self {
+        Self { into, source, alias: None, partitions: Vec::new(), overwrite: false, by_name: false, upsert: None }
+    }
+
+    pub(crate) fn into_statement(self) -> StatementKind {
+        let at = self.source.at;
+        let write = Write { kind: WriteKind::Insert(Box::new(self)), returning: Vec::new() };
+        StatementKind::Query(Box::new(Query::new(super::Body::Writes(vec![write]), at)))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Upsert {
+    /// The columns of `ON CONFLICT (…)`.
+    pub keys: Vec<Expr>,
+    pub assignments: Vec<Assignment>,
+    pub conditions: Vec<Expr>,
+    /// MySQL's name for the proposed row, and for its columns.
+    pub row_alias: Option<super::Alias>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct InsertArm {
+    pub condition: Option<Expr>,
+    pub into: Destination,
+    pub values: Option<Vec<Expr>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Assignment {
+    /// Several for `SET (a, b) = …`.
+    pub columns: Vec<Path>,
+    pub value: Expr,
+}
+
+/// What UPDATE and DELETE share: the tables, and the clauses that choose rows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Chosen {
+    /// The tables before SET, or after DELETE. One may be only another name for an item of `from`.
+    pub targets: Vec<Joined>,
+    pub from: Vec<Joined>,
+    pub filter: Option<Expr>,
+    pub order_by: Vec<Expr>,
+    /// It has LIMIT or TOP.
+    pub is_limited: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Update {
+    pub chosen: Chosen,
+    pub assignments: Vec<Assignment>,
+}
+
+pub(crate) type Delete = Chosen;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Merge {
+    pub target: Table,
+    pub source: Joined,
+    pub on: Constraint,
+    pub arms: Vec<MergeArm>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MergeArm {
+    pub sees: Sees,
+    pub conditions: Vec<Expr>,
+    pub action: MergeAction,
+}
+
+/// The sides of a MERGE that have a row in an arm.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sees {
+    Both,
+    Source,
+    Target,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum MergeAction {
+    Update(Vec<Assignment>),
+    Insert(Vec<Path>, Vec<Expr>),
+    /// `INSERT ROW`: the source's columns by position.
+    InsertRow(Vec<Path>),
+    /// `INSERT *` and `UPDATE SET *`: the source's columns by name, less these.
+    CopyByName(Vec<Path>),
+    Delete,
+    Nothing,
+}

@@ -1,0 +1,92 @@
+//! Shows diagnostics to a person.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use colline::{Category, Diagnostic, Lineage};
+use colline_project::{Analysis, read_text};
+use colline_sql::mask_credentials;
+
+use super::output::printable;
+use super::summary::counted;
+
+const STANDARD_INPUT: &str = "<stdin>";
+const MAX_WARNINGS: usize = 10;
+
+/// How many characters of a long line are shown on each side of the place.
+const LINE_REACH: usize = 200;
+
+pub(super) fn write_in_sources(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
+    let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+    let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() };
+    for diagnostics in analysis.lineage.diagnostics().chunk_by(|a, b| a.file == b.file) {
+        let text = match &diagnostics[0].file {
+            // A saved document could name any file, and its sources may have changed since.
+            Some(file) => analysis.scripts.get(file.as_str()).and_then(|path| read_text(path).ok()),
+            None => analysis.standard_input.clone(),
+        };
+        let text = text.unwrap_or_default().replace("\r\n", "\n");
+        let lines: Vec<&str> = text.split_terminator(['\n', '\r']).collect();
+        for diagnostic in diagnostics {
+            let line = diagnostic.line.and_then(|line| lines.get((line as usize).checked_sub(1)?));
+            writeln!(out, "{}\n", render(diagnostic, line.copied(), &renderer))?;
+        }
+    }
+    Ok(())
+}
+
+fn render(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> String {
+    let (message, file) = (diagnostic.to_string(), printable(diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT)));
+    let group = Group::with_title(Level::WARNING.primary_title(printable(&message)).id(diagnostic.category.as_str()));
+    let label = diagnostic
+        .detail
+        .as_deref()
+        .filter(|_| matches!(diagnostic.category, Category::Unresolved | Category::Ambiguous))
+        .map(printable);
+    let (number, column) = (diagnostic.line.unwrap_or(1) as usize, diagnostic.column.unwrap_or(1).max(1) as usize);
+    let Some(line) = line.filter(|_| column <= 100 * LINE_REACH) else {
+        let group = group.element(Origin::path(file).line(number).char_column(column));
+        return renderer.render(&[group.elements(label.map(|label| Level::NOTE.message(label)))]);
+    };
+    let line: String = mask_credentials(line).chars().take(column + LINE_REACH).collect();
+    let start = line.char_indices().nth(column - 1).map_or(line.len(), |(index, _)| index);
+    let reference = diagnostic.reference.as_deref().filter(|reference| line[start..].starts_with(reference));
+    let word =
+        || line[start..].find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(line.len() - start);
+    let annotation = AnnotationKind::Primary.span(start..start + reference.map_or_else(word, str::len)).label(label);
+    renderer.render(&[group.element(Snippet::source(&line).line_start(number).path(file).annotation(annotation))])
+}
+
+/// How many diagnostics there are, of each category.
+pub(super) fn tally(lineage: &Lineage) -> String {
+    let mut counts: BTreeMap<Category, usize> = BTreeMap::new();
+    lineage.diagnostics().iter().for_each(|diagnostic| *counts.entry(diagnostic.category).or_default() += 1);
+    let mut parts: Vec<String> =
+        counts.iter().map(|(category, count)| format!("{count} {}", category.as_str())).collect();
+    parts.extend(
+        (lineage.diagnostics_omitted() > 0).then(|| format!("{} more not listed", lineage.diagnostics_omitted())),
+    );
+    if parts.is_empty() {
+        "No diagnostics".into()
+    } else {
+        format!("{}: {}", counted(lineage.diagnostics().len(), "diagnostic"), parts.join(", "))
+    }
+}
+
+/// Says on standard error that an export is incomplete, and where.
+pub(super) fn warn(analysis: &Analysis) {
+    let (diagnostics, mut out) = (analysis.lineage.diagnostics(), io::stderr().lock());
+    for diagnostic in diagnostics.iter().take(MAX_WARNINGS) {
+        let place = format!(
+            "{}:{}:{}",
+            diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT),
+            diagnostic.line.unwrap_or(1),
+            diagnostic.column.unwrap_or(1)
+        );
+        let _ = writeln!(out, "{}", printable(&format!("warning: {place}: {diagnostic}")));
+    }
+    if diagnostics.len() > MAX_WARNINGS {
+        let _ = writeln!(out, "warning: {}; `colline analyze` shows them all", tally(&analysis.lineage));
+    }
+}
