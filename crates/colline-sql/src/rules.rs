@@ -22,6 +22,10 @@ pub(crate) struct Rules {
     pub hash_names: bool,
     /// `@x` is a variable, not an operator and a name.
     pub at_variables: bool,
+    /// Any run of operator characters is one operator, since extensions define their own.
+    pub custom_operators: bool,
+    /// `< =` is `<=`.
+    pub spaced_operators: bool,
     /// `@stage/path` is a place that holds files.
     pub stages: bool,
     /// `1st_day` is a name.
@@ -46,6 +50,10 @@ pub(crate) struct Rules {
     pub empty_select_lists: bool,
     /// `INTERVAL -1 DAY`. Elsewhere `interval - 1` subtracts from a column.
     pub signed_intervals: bool,
+    /// `KEY i (a)` and `INDEX i (a)` can stand among a table's columns.
+    pub inline_indexes: bool,
+    /// Inside a query, a procedure's variable is written `:x`, and a bare name is a column.
+    pub variables_need_colon: bool,
     /// `SELECT a, FROM t`.
     pub trailing_commas: bool,
     /// `payload:device.os`.
@@ -169,6 +177,8 @@ pub(crate) const ANSI: Rules = Rules {
     executable_comments: false,
     hash_names: false,
     at_variables: true,
+    custom_operators: false,
+    spaced_operators: false,
     stages: false,
     names_start_with_digits: false,
     project_paths: false,
@@ -180,6 +190,8 @@ pub(crate) const ANSI: Rules = Rules {
     into_assigns: false,
     empty_select_lists: false,
     signed_intervals: true,
+    inline_indexes: false,
+    variables_need_colon: false,
     trailing_commas: false,
     colon_paths: false,
     arrow_lambdas: false,
@@ -217,6 +229,7 @@ pub(crate) const ANSI: Rules = Rules {
 };
 
 pub(crate) const GENERIC: Rules = Rules {
+    inline_indexes: true,
     backtick_names: true,
     dollar_strings: true,
     hash_names: true,
@@ -235,6 +248,7 @@ pub(crate) const GENERIC: Rules = Rules {
 };
 
 pub(crate) const POSTGRES: Rules = Rules {
+    custom_operators: true,
     signed_intervals: false,
     empty_select_lists: true,
     dollar_strings: true,
@@ -253,6 +267,7 @@ pub(crate) const POSTGRES: Rules = Rules {
 };
 
 pub(crate) const REDSHIFT: Rules = Rules {
+    custom_operators: false,
     empty_select_lists: false,
     backslash_escapes: true,
     hash_names: true,
@@ -270,6 +285,7 @@ pub(crate) const REDSHIFT: Rules = Rules {
 };
 
 pub(crate) const DUCKDB: Rules = Rules {
+    custom_operators: false,
     values_columns: ("col", 0),
     empty_select_lists: false,
     dot_commands: true,
@@ -292,6 +308,7 @@ pub(crate) const DUCKDB: Rules = Rules {
 };
 
 pub(crate) const MYSQL: Rules = Rules {
+    inline_indexes: true,
     values_columns: ("column_", 0),
     double_quoted_strings: true,
     backtick_names: true,
@@ -311,6 +328,8 @@ pub(crate) const MYSQL: Rules = Rules {
 };
 
 pub(crate) const TSQL: Rules = Rules {
+    inline_indexes: true,
+    spaced_operators: true,
     unpivot_values_first: true,
     bracket_names: true,
     nested_comments: true,
@@ -329,6 +348,7 @@ pub(crate) const TSQL: Rules = Rules {
 };
 
 pub(crate) const SNOWFLAKE: Rules = Rules {
+    variables_need_colon: true,
     pivot_names_keep_quotes: true,
     backslash_escapes: true,
     dollar_strings: true,
@@ -423,6 +443,7 @@ pub(crate) const TRINO: Rules = Rules {
 };
 
 pub(crate) const CLICKHOUSE: Rules = Rules {
+    inline_indexes: true,
     values_columns: ("c", 1),
     backtick_names: true,
     backslash_escapes: true,
@@ -473,6 +494,7 @@ pub(crate) const SQLITE: Rules = Rules {
 };
 
 pub(crate) const ORACLE: Rules = Rules {
+    spaced_operators: true,
     pivot_names_keep_quotes: true,
     hash_names: true,
     at_variables: false,

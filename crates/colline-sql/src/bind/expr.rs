@@ -56,6 +56,15 @@ impl Binder<'_> {
                 self.lambda_parameters.truncate(outer);
                 Expr::Node(form.clone(), body)
             }
+            // `(t).a` is `t.a`, and not a field of all of t's columns.
+            Form::Field(field)
+                if let (Some(Reference::Name(path)), Some(name)) =
+                    (children[0].as_reference(), field.strip_prefix('.'))
+                    && !scope.sources(&path.parts).is_empty() =>
+            {
+                let parts = [&path.parts[..], &crate::name::parse_dotted(name, self.rules, Name::unquoted)].concat();
+                self.reference(&Path { parts, ..path.clone() }, scope)
+            }
             Form::Window(base) => self.window(base.as_ref(), children, scope),
             Form::Call(function) => self.call(function, children, scope),
             Form::List(_) if self.rules.aliases_shadow_columns => {

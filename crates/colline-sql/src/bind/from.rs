@@ -111,8 +111,13 @@ impl Binder<'_> {
     /// Whether `o.items` in FROM is an array of the table `o` beside it, and not a table in a schema `o`.
     fn is_array_path(&self, name: &TableName, beside: &Scope) -> bool {
         let [first, second, ..] = &name.path.parts[..] else { return false };
+        // With no alias, `sales.targets` beside `raw.sales` is likelier a table, unless the dialect always reads it as a path.
+        let is_not_schema = |source: &Source| match &source.name[..] {
+            [.., schema, _] => self.rules.unnest_gives_values && !schema.matches(first),
+            _ => true,
+        };
         let holds_it = |source: &&Source| {
-            (source.has_alias && !source.row.is_closed())
+            (is_not_schema(source) && !source.row.is_closed())
                 || !source.row.find(second).is_empty()
                 || source.element.is_some()
         };

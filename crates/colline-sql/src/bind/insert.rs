@@ -193,11 +193,12 @@ impl Binder<'_> {
         let schema = self.table(table).schema.as_deref();
         let is_static =
             |name: &Name| fill.partitions.iter().any(|(path, is_constant)| *is_constant && path.last().matches(name));
+        let scan = self.scan(self.dataset(table), Some(&Schema::default()), true, false).relation;
+        fill.partitions.iter().for_each(|(path, _)| _ = self.target_column(table, scan, path));
         let dynamic = fill.partitions.iter().filter(|(_, is_constant)| !is_constant).map(|(path, _)| path);
         let mut names: Vec<Name> = match schema.filter(|schema| schema.is_closed() && !schema.columns.is_empty()) {
             _ if !listed.is_empty() => {
                 let unlisted = dynamic.filter(|path| !listed.iter().any(|other| other.last().matches(path.last())));
-                let scan = self.scan(self.dataset(table), Some(&Schema::default()), true, false).relation;
                 listed.iter().chain(unlisted).map(|path| self.target_column(table, scan, path)).collect()
             }
             Some(schema) if fill.by_name => {

@@ -166,7 +166,7 @@ impl Binder<'_> {
             slots.iter().filter_map(|slot| if let Slot::Tail(tail) = slot { Some(*tail) } else { None }).collect();
         if open.is_empty() && own.is_empty() {
             self.report(Category::Unresolved, path, "the star has no such column");
-        } else if let ([only], None) = (&open[..], source) {
+        } else if let [only] = &source.map_or(open, |source| source.row.tails().collect())[..] {
             self.tail_column(*only, path.last())
                 .into_iter()
                 .for_each(|id| self.plan.columns[id.index()].is_named = true);

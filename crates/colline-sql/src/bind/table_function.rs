@@ -187,7 +187,16 @@ impl Binder<'_> {
                     let detail =
                         "this table function is not known, so its columns are taken to come from its arguments alone";
                     self.in_clause("FROM", |binder| {
-                        binder.report(Category::Unresolved, &Path::implied(own_name.clone(), at), detail)
+                        binder.report(
+                            Category::Unresolved,
+                            &Path {
+                                parts: own_name.text.split('.').map(Name::exact).collect(),
+                                at,
+                                length: 0,
+                                variable: None,
+                            },
+                            detail,
+                        )
                     });
                 }
                 (wanted == 0).then(|| self.add_tail(TailKind::Every(whole), Claim::Likely)).into_iter().collect()

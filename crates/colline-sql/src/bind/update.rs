@@ -248,6 +248,7 @@ impl Binder<'_> {
                         Bound { relation: chosen, row: (*source.row).clone() },
                         true,
                     );
+                    except.iter().for_each(|path| _ = self.assigned_column(path, &target.sources));
                     columns.retain(|(name, _)| !except.iter().any(|path| path.last().matches(name)));
                     columns
                 }

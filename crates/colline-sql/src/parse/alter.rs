@@ -40,7 +40,10 @@ impl Reader<'_, '_> {
                 verb = self.word();
                 self.advance(1);
             }
+            // The list after `DROP SEARCH OPTIMIZATION ON` or `DROP CONSTRAINT` is not of columns.
+            let start = self.index();
             self.change(verb, &mut changes)?;
+            verb = if self.index() == start { "" } else { verb };
             self.skip_until(|reader| reader.at(",") || reader.at_statement_end());
             if !self.eat(",") {
                 return Ok((!changes.is_empty()).then_some(StatementKind::Alter(table, changes)));
@@ -185,11 +188,11 @@ impl Reader<'_, '_> {
                 let new = self.any_name()?;
                 changes.extend((old.parts.len() == 1).then(|| Change::Rename(old.last().clone(), new)));
             }
-            "change" if names_column && self.peek(1) != "comment" => {
+            "change" if names_column && !matches!(self.peek(1), "comment" | ".") => {
                 let old = self.any_name()?;
                 self.column_change(Some(old), changes)?;
             }
-            "alter" | "modify" | "comment" | "change" if names_column && self.at_name() => {
+            "alter" | "modify" | "comment" | "change" if names_column && self.at_name() && self.peek(1) != "." => {
                 self.description(verb, changes)?
             }
             "replace" if says_column => {
@@ -338,13 +341,21 @@ impl Reader<'_, '_> {
 
     pub(super) fn use_statement(&mut self) -> Parsed<Option<StatementKind>> {
         self.advance(1);
-        let says =
-            if self.kind_at(1) == Kind::End || self.peek(1) == "." || self.rules.transact { "" } else { self.word() };
+        let says = if self.kind_at(1) == Kind::End || matches!(self.peek(1), "." | "(") || self.rules.transact {
+            ""
+        } else {
+            self.word()
+        };
         if matches!(says, "role" | "warehouse" | "secondary") {
             self.seek(usize::MAX);
             return Ok(None);
         }
         self.advance(usize::from(!says.is_empty()));
+        if self.at(":") {
+            self.report_placeholder();
+            self.seek(usize::MAX);
+            return Ok(None);
+        }
         let mut parts = if self.kind() == Kind::String { self.name_in_string()? } else { self.table_path()?.parts };
         let is_database =
             says == "catalog" || (self.rules.use_chooses_database && says != "schema" && parts.len() == 1);

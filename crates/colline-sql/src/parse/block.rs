@@ -83,7 +83,7 @@ impl Walker {
             }
             ("elsif" | "elseif" | "when", _) if in_block => self.condition_before(reader, &["then"])?,
             ("else", _) if in_block => reader.advance(1),
-            ("exception", _) if in_block => {
+            ("exception", next) if in_block || next == "when" => {
                 reader.advance(1);
                 self.blocks.last_mut().into_iter().for_each(|block| block.conditional = true);
             }

@@ -113,6 +113,12 @@ impl Reader<'_, '_> {
         if let Some(parameters) = self.lambda_parameters()? {
             return Ok(Expr::Node(Form::Lambda(parameters), vec![self.expr()?]));
         }
+        if self.at("variadic") && matches!(self.peek(2), "=>" | ":=") {
+            self.advance(1);
+        }
+        if self.at("language") && matches!(self.kind_at(1), Kind::String | Kind::Number) {
+            return Ok(self.words(2));
+        }
         let is_option = self.peek(1) == "=" && (function.starts_with("read_") || function == "openrowset");
         if (matches!(self.peek(1), "=>" | ":=") && self.kind() != Kind::Variable) || is_option {
             let name = Expr::word(self.unquoted().to_lowercase());
@@ -181,6 +187,7 @@ impl Reader<'_, '_> {
                 ) => {
                     parts.extend([self.words(1), self.expr()?]);
                 }
+                ("as", "evalname") => parts.extend([self.words(2), self.expr()?]),
                 ("columns", _) => break,
                 ("as", _) => {
                     parts.push(self.words(1));
@@ -288,8 +295,9 @@ impl Reader<'_, '_> {
             reader.eat("asc");
             let start = reader.index();
             reader.eat("desc");
-            if reader.at("using") && reader.kind_at(1) == Kind::Symbol {
+            if reader.at("using") && (reader.kind_at(1) == Kind::Symbol || reader.peek(1) == "operator") {
                 reader.advance(2);
+                reader.skip_brackets();
             }
             let _ = reader.eat_all(&["nulls", "first"]) || reader.eat_all(&["nulls", "last"]);
             reader.after(&["collate"], Self::any_name)?;

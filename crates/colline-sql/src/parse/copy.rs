@@ -108,8 +108,8 @@ impl Reader<'_, '_> {
                 }
                 ("character", "set") => self.advance(3),
                 ("set", _) => assignments = self.after(&["set"], Self::assignments)?.unwrap_or_default(),
-                ("partition" | "partitions" | "options" | "columns", "(") | ("by", _) => {
-                    self.advance(1);
+                ("partition" | "partitions" | "options" | "columns", "(") | ("partition", "by") => {
+                    self.advance(if self.peek(1) == "by" { 2 } else { 1 });
                     self.skip();
                     self.skip_brackets();
                 }
@@ -179,7 +179,7 @@ impl Reader<'_, '_> {
     /// BigQuery's `EXPORT DATA OPTIONS (uri = …) AS query`, and Hive's `EXPORT TABLE t TO '…'`.
     pub(super) fn export(&mut self) -> Parsed<Option<StatementKind>> {
         let at = self.offset();
-        if self.eat_all(&["export", "table"]) {
+        if self.peek(2) != "metadata" && self.eat_all(&["export", "table"]) {
             let table = TableKind::Named(self.table_name()?);
             self.skip_until(|reader| reader.at("to"));
             self.advance(1);
@@ -192,7 +192,7 @@ impl Reader<'_, '_> {
             return Ok(None);
         }
         let files = Destination::Files(self.option_files(self.context.tokens.len()));
-        self.skip_until(|reader| reader.at("as") || reader.at_query());
+        self.skip_until(|reader| matches!(reader.word(), "as" | "select"));
         self.eat("as");
         Ok(Some(Insert::new(files, self.query()?).into_statement()))
     }

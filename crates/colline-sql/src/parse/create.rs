@@ -36,8 +36,10 @@ impl Reader<'_, '_> {
         if self.at("(") && !self.at_query() {
             create.elements = self.table_elements()?;
         }
-        while !self.at_end() && create.query.is_none() && !(self.at_transact_statement() && self.peek(1) != "(") {
-            self.relation_option(&mut create, &mut locations, &mut feeds)?;
+        while !self.at_end() && create.query.is_none() && !(self.at_transact_statement() && !self.at("with")) {
+            if !self.relation_option(&mut create, &mut locations, &mut feeds)? {
+                break;
+            }
         }
         self.skip_relation_tail();
 
@@ -63,21 +65,31 @@ impl Reader<'_, '_> {
                 ..Insert::new(into, create.query.unwrap_or(Query::select(Vec::new(), None, at)))
             }
             .into_statement(),
-            None if has("view") && create.query.is_none() => return Err(self.expected("`AS` and a query")),
+            None if has("view") && create.query.is_none() && !self.rules.names_start_with_digits => {
+                return Err(self.expected("`AS` and a query"));
+            }
             None => StatementKind::Create(Box::new(create)),
         })
     }
 
+    /// Reads one option, or the query. Gives false where the next statement starts instead.
     fn relation_option(
         &mut self,
         create: &mut Create,
         locations: &mut Vec<DataFile>,
         feeds: &mut Option<TableName>,
-    ) -> Parsed<()> {
+    ) -> Parsed<bool> {
         let at = self.offset();
         let names_table = matches!(self.kind_at(1), Kind::Word | Kind::QuotedName | Kind::Placeholder);
         match (self.word(), self.peek(1)) {
             ("as", _) if self.query_follows(1) => create.query = self.after(&["as"], Self::query)?,
+            ("as", _) if self.kind_at(1) == Kind::String => {
+                self.seek(usize::MAX);
+                create.query = Some(Query::all_of(
+                    TableKind::Opaque { subject: "a view", detail: "its definition is not SQL".into() },
+                    at,
+                ));
+            }
             ("as", "execute") => {
                 self.seek(usize::MAX);
                 create.query = Some(Query::all_of(
@@ -110,7 +122,7 @@ impl Reader<'_, '_> {
                 self.advance(if self.at("partition") { 2 } else { 1 });
                 create.elements.push(Element::Like(self.table_name()?));
             }
-            ("as", "node" | "edge" | "filetable") => self.advance(2),
+            ("as", "node" | "edge" | "filetable") | ("execute", "as") => self.advance(2),
             ("as", _)
                 if !matches!(self.context.word(self.index() - 1), "stored" | "defined" | "store" | "compress") =>
             {
@@ -167,12 +179,13 @@ impl Reader<'_, '_> {
             {
                 create.query = Some(self.query()?)
             }
+            ("with", _) if self.rules.transact && !create.is_view && self.peek(1) != "(" => return Ok(false),
             ("with", _) => self.advance(2),
             (")", _) => return Err(self.expected("an option or a query")),
             _ if self.kind() == Kind::Unterminated => return Err(self.expected("an option or a query")),
             _ => self.skip(),
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Whether the brackets here come after `ON CLUSTER c`, `COPY GRANTS` or a `TO` table, and so hold the columns.
@@ -240,6 +253,7 @@ impl Reader<'_, '_> {
             "check" | "exclude" => matches!(next, "(" | "using"),
             "period" | "watermark" => next == "for",
             "supplemental" => next == "log",
+            "key" | "index" | "fulltext" | "spatial" | "projection" if !self.rules.inline_indexes => false,
             "unique" | "key" | "index" | "fulltext" | "spatial" | "projection" => {
                 !is_typed
                     && (next == "("

@@ -31,6 +31,9 @@ impl Walker {
             && (2..7).any(|ahead| reader.peek(ahead) == "cursor");
         reader.advance(1);
         if reader.rules.declare_sections && !is_let && !is_client_cursor {
+            if self.routines.is_empty() {
+                self.open_anonymous_block();
+            }
             self.declaring = true;
             return if reader.at_end() || reader.at("begin") {
                 self.rest_of_chunk(reader)
@@ -146,7 +149,7 @@ impl Walker {
         }
         loop {
             let (at, kind) = (reader.offset(), reader.assignment()?);
-            if !(reader.at(",") && reader.kind_at(1) != Kind::Parameter && reader.eat(",")) {
+            if !(matches!(reader.peek(2), "=" | ":=") && reader.kind_at(1) != Kind::Parameter && reader.eat(",")) {
                 reader.skip_until(|reader| !reader.rules.executable_comments);
                 return Ok(kind);
             }

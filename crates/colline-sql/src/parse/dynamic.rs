@@ -34,7 +34,7 @@ impl Walker {
             ("prepare", _) => {
                 reader.skip_until(|reader| matches!(reader.word(), "as" | "from"));
                 reader.advance(1);
-                if reader.kind() == Kind::Word {
+                if reader.kind() == Kind::Word && reader.kind_at(1) != Kind::End {
                     return reader.query_statement().map(Some);
                 }
                 true

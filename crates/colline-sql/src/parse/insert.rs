@@ -177,6 +177,9 @@ impl Reader<'_, '_> {
             }
             _ => self.query()?,
         };
+        if self.rules.into_assigns && self.at("as") {
+            insert.upsert.get_or_insert_default().row_alias = self.alias()?;
+        }
         Ok(())
     }
 

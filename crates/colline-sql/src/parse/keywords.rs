@@ -290,7 +290,11 @@ impl Reader<'_, '_> {
             self.word(),
             ")" | "]" | "}" | "|>" | "from" | "where" | "having" | "union" | "intersect" | "except" | "qualify"
         );
-        closes || is_count || self.at_end() || self.peek(1) == "by"
+        closes
+            || is_count
+            || self.at_end()
+            || matches!(self.word(), "for" | "into")
+            || (self.kind() == Kind::Word && self.peek(1) == "by")
     }
 
     /// Whether the word here goes on with the statement, and so is not an alias written without AS.
@@ -298,6 +302,7 @@ impl Reader<'_, '_> {
         let (next, after_next) = (self.peek(1), self.peek(2));
         let ends_item = matches!(next, "," | ")" | "from" | "where" | "on" | "join") || self.kind_at(1) == Kind::End;
         match self.word() {
+            _ if self.rules.transact && next == ":" => true,
             "group" | "order" | "cluster" | "distribute" | "sort" | "connect" | "indexed" => {
                 matches!(next, "by" | "siblings" | "and")
             }
@@ -306,6 +311,8 @@ impl Reader<'_, '_> {
             | "merge" | "drop" | "alter" | "truncate" | "offset" | "fetch" | "like" | "ilike" | "collate" => !ends_item,
             "window" => after_next == "as",
             "start" => next == "with",
+            "comment" => self.kind_at(1) == Kind::String,
+            "exclude" => !ends_item,
             "settings" => after_next == "=",
             "final" | "format" => self.rules.clickhouse_forms && (self.at("final") || !ends_item),
             "output" => self.rules.transact && !ends_item,

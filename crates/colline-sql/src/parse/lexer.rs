@@ -29,6 +29,9 @@ pub(super) enum Kind {
     End,
 }
 
+/// The comment that a Databricks notebook puts between its cells, which need no semicolons.
+pub(super) const NOTEBOOK_CELL: &str = "-- COMMAND ----------";
+
 const OPERATORS: &[&str] = &[
     "!~~*", "->>", "#>>", "<=>", "!~*", "~~*", "!~~", "<->", "<#>", "-|-", "||/", "<<=", ">>=", "?::", "|>", "->",
     "#>", "#-", "<=", ">=", "<>", "!=", "^=", "==", "=>", ":=", "::", "||", "&&", "<<", ">>", "@>", "<@", "@@", "@?",
@@ -69,6 +72,7 @@ impl<'a> Lexer<'a> {
         loop {
             match (self.byte(0), self.byte(1)) {
                 (b' ' | b'\t'..=b'\r' | 0x1a, _) => self.position += 1,
+                (b'-', b'-') if self.rest().starts_with(NOTEBOOK_CELL) => return,
                 (b'-', b'-') => self.skip_line(),
                 (b'/', b'/') if self.rules.slash_comments => self.skip_line(),
                 (b'#', _) if self.rules.hash_comments => self.skip_line(),
@@ -161,11 +165,36 @@ impl<'a> Lexer<'a> {
             }
             (b'%', b'(') if let Some(length) = self.enclosed_name(2, ")s") => self.take(length, Kind::Parameter),
             (b'(' | b')' | b',' | b'.' | b';', _) => self.take(1, Kind::Symbol),
+            _ if rules.custom_operators
+                && let Some(length) = self.custom_operator_length() =>
+            {
+                self.take(length, Kind::Symbol)
+            }
+            (b'<' | b'>' | b'!', b' ')
+                if rules.spaced_operators && self.rest()[1..].trim_start_matches(' ').starts_with(['=', '>']) =>
+            {
+                self.position += 1;
+                self.skip_while(|byte| byte == b' ');
+                self.take(1, Kind::Symbol)
+            }
             (first, _) => {
                 let fits = |operator: &&&str| operator.as_bytes()[0] == first && self.rest().starts_with(**operator);
                 self.take(OPERATORS.iter().find(fits).map_or(1, |operator| operator.len()), Kind::Symbol)
             }
         }
+    }
+
+    /// PostgreSQL's rule: the run stops before a comment, and `a*-1` is two operators unless it has a rarer character.
+    fn custom_operator_length(&self) -> Option<usize> {
+        let rest = self.rest().as_bytes();
+        let is_part = |index: &usize| {
+            b"+-*/<>=~!@#%^&|".contains(&rest[*index])
+                && !matches!(rest.get(*index..index + 2), Some(b"--" | b"/*" | b"%(" | b"%s"))
+        };
+        let run = &self.rest()[..(0..rest.len().min(63)).take_while(is_part).count()];
+        let run =
+            if run.contains(['~', '!', '@', '#', '%', '^', '&', '|']) { run } else { run.trim_end_matches(['+', '-']) };
+        (run.len() > 1).then_some(run.len())
     }
 
     fn take(&mut self, length: usize, kind: Kind) -> Kind {
@@ -219,6 +248,12 @@ impl<'a> Lexer<'a> {
                 b'$' if self.placeholder_length().is_some() => return,
                 b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' => self.position += 1,
                 b'#' if self.rules.hash_names && !b">-".contains(&self.byte(1)) => self.position += 1,
+                b'@' if self.rules.transact
+                    && is_word_byte(self.text.as_bytes()[self.position.max(1) - 1])
+                    && is_word_byte(self.byte(1)) =>
+                {
+                    self.position += 1
+                }
                 0x80.. => match self.rest().chars().next().filter(|letter| !is_blank(*letter)) {
                     Some(letter) => self.position += letter.len_utf8(),
                     None => return,
@@ -237,6 +272,17 @@ impl<'a> Lexer<'a> {
         }
         if self.position == start {
             return self.take(1, Kind::Symbol);
+        }
+        if self.position == start + 1
+            && self.text[start..].starts_with(['u', 'U'])
+            && (self.rest().starts_with("&'") || self.rest().starts_with("&\""))
+        {
+            self.position += 1;
+            return self.quoted(
+                self.byte(0),
+                false,
+                if self.byte(0) == b'"' { Kind::QuotedName } else { Kind::String },
+            );
         }
         let quote = self.byte(0);
         if !(quote == b'\'' || (quote == b'"' && self.rules.double_quoted_strings)) {

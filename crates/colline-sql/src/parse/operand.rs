@@ -334,7 +334,12 @@ impl Reader<'_, '_> {
     fn named(&mut self) -> Parsed<Expr> {
         let start = self.index();
         if let Some(parts) = self.identifier_call()? {
-            return Ok(Expr::Ref(Reference::Name(self.path_since(start, parts))));
+            let path = self.path_since(start, parts);
+            return if self.at("(") {
+                self.nested(|reader| reader.call(path))
+            } else {
+                Ok(Expr::Ref(Reference::Name(path)))
+            };
         }
         let mut path = self.path()?;
         if self.rules.project_paths && path.parts[0].text.contains('.') && self.at(".") {
@@ -347,7 +352,12 @@ impl Reader<'_, '_> {
             self.advance(1);
             return Ok(self.position(start, path.parts, self.text()[1..].parse().unwrap_or(0)));
         }
-        // `sales.f(x)` and T-SQL's `geography::Point(x, y)`.
+        // Oracle's `f@remote(x)`.
+        if self.rules.sqlplus && self.at("@") && self.is_joined(0) {
+            self.advance(1);
+            self.path()?;
+        }
+        // T-SQL's `geography::Point(x, y)`.
         let is_static_method = self.rules.transact && self.at("::") && self.peek(2) == "(";
         if is_static_method {
             self.advance(1);
@@ -367,7 +377,11 @@ impl Reader<'_, '_> {
             self.advance(2);
             return Ok(self.words_since(start));
         }
-        path.variable = self.context.variables.borrow().find(&path.parts[0].text);
+        let is_column = self.rules.variables_need_colon && {
+            let state = self.state();
+            state.in_query && !state.in_function
+        };
+        path.variable = self.context.variables.borrow().find(&path.parts[0].text).filter(|_| !is_column);
         Ok(Expr::Ref(Reference::Name(path)))
     }
 
@@ -396,6 +410,10 @@ impl Reader<'_, '_> {
                     value
                 }
                 ":" if self.at_colon_path(&value) => self.field(value)?,
+                "!" if self.rules.columns_expression => {
+                    Expr::Node(Form::Operator("FACTORIAL"), vec![value, self.words(1)])
+                }
+                "uescape" => Expr::phrase(vec![value, self.words(2)]),
                 "collate" => {
                     let start = self.index();
                     self.advance(1);

@@ -73,7 +73,7 @@ impl Context {
             "end" => keyword(Keyword::END),
             "" | "(" | ")" | "," | "." | "::" | "?::" | ":=" | "=>" | "|>" => Token::Comma,
             symbol if self.token(index).kind == Kind::Symbol && (symbol.len() > 1 || symbol == "#") => {
-                Token::CustomBinaryOperator(symbol.into())
+                Token::CustomBinaryOperator(symbol.replace(' ', ""))
             }
             _ => Token::Comma,
         }
@@ -186,6 +186,7 @@ impl Context {
             ("operator", "(") => binary("OPERATOR", self.after(index + 1) - index, Precedence::PgOther),
             ("isnull", next) if next != "(" => Some((Infix::Postfix("IS_NULL", 1), Precedence::Is)),
             ("notnull", _) => Some((Infix::Postfix("IS_NOT_NULL", 1), Precedence::Is)),
+            ("@", _) if self.rules.custom_operators => binary("@", 1, Precedence::PgOther),
             ("at", "local") => Some((Infix::Postfix("AT_TIME_ZONE", 2), Precedence::AtTz)),
             ("is", next) => {
                 is_test_word(word(1 + usize::from(next == "not"))).then_some((Infix::IsWords, Precedence::Is))

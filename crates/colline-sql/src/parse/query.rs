@@ -3,22 +3,36 @@
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
-use crate::syntax::{Body, Cte, Expr, Matching, Query, SelectItem, SetKind, SetOperator, TableKind, With};
+use crate::syntax::{
+    Body, Cte, Expr, Matching, Pipe, Query, Select, SelectItem, SetKind, SetOperator, Table, TableKind, With,
+};
 
 impl Reader<'_, '_> {
     /// A query, or a data-changing statement, with its WITH.
     pub(super) fn query(&mut self) -> Parsed<Query> {
         self.nested(|reader| {
             let (at, outer_ctes) = (reader.offset(), reader.state().ctes.len());
+            let was_in_query = std::mem::replace(&mut reader.state().in_query, true);
             let with = reader.after(&["with"], Self::with)?.unwrap_or_default();
             let mut query = Query { with, ..Query::new(reader.set_operation(false)?, at) };
             if !matches!(query.body, Body::Writes(_)) {
                 reader.query_tail(&mut query)?;
             }
+            // ClickHouse and T-SQL let an arm have its own ORDER BY or LIMIT without brackets.
+            if reader.set_operator_length(reader.index()).is_some() {
+                let (with, operator) = (std::mem::take(&mut query.with), reader.set_operator()?);
+                let arms = vec![Body::Nested(Box::new(query)), Body::Nested(Box::new(reader.query()?))];
+                query = Query { with, ..Query::new(Body::Set(operator, arms), at) };
+            }
+            // `(query) AS t |> …`
+            if reader.at("as") && reader.peek(2) == "|>" {
+                query.pipes.extend(reader.after(&["as"], Self::name)?.map(Pipe::Alias));
+            }
             while reader.eat("|>") {
                 query.pipes.push(reader.pipe()?);
             }
             reader.state().ctes.truncate(outer_ctes);
+            reader.state().in_query = was_in_query;
             Ok(query)
         })
     }
@@ -156,10 +170,11 @@ impl Reader<'_, '_> {
             "from" => self.select_from_first()?,
             "(" => Body::Nested(Box::new(self.bracketed(Self::query)?)),
             "with" => Body::Nested(Box::new(self.query()?)),
-            "values" | "value" => Body::Values(self.values()?),
+            "values" | "value" => self.values_with_alias()?,
             "table" => {
                 self.advance(1);
-                Query::all_of(TableKind::Named(self.table_name()?), at).body
+                let table = self.table_name()?;
+                Query::all_of(TableKind::Named(table), at).body
             }
             "pivot" | "pivot_wider" | "unpivot" | "pivot_longer" => self.reshape_statement()?,
             "insert" | "replace" | "upsert" => Body::Writes(vec![self.insert(None)?]),
@@ -168,6 +183,19 @@ impl Reader<'_, '_> {
             "merge" => Body::Writes(vec![self.merge()?]),
             _ => return Err(self.expected("a query")),
         })
+    }
+
+    /// Spark's `VALUES (1, 2) AS t (a, b)` needs no SELECT around it.
+    fn values_with_alias(&mut self) -> Parsed<Body> {
+        let (at, rows) = (self.offset(), Body::Values(self.values()?));
+        let may_have_alias = self.rules.names_start_with_digits && !self.rules.into_assigns;
+        let Some(alias) = may_have_alias.then(|| self.alias()).transpose()?.flatten() else { return Ok(rows) };
+        let table = Table { alias: Some(alias), ..Table::new(TableKind::Derived(Box::new(Query::new(rows, at))), at) };
+        Ok(Body::Select(Box::new(Select {
+            items: vec![SelectItem::star(at)],
+            from: vec![table.into()],
+            ..Select::default()
+        })))
     }
 
     pub(super) fn values(&mut self) -> Parsed<Vec<Vec<Expr>>> {
@@ -205,7 +233,11 @@ impl Reader<'_, '_> {
                     }
                 }
                 ("limit" | "offset", _) => query.limit.extend(self.limit()?),
-                ("fetch", "first" | "next" | "approx" | "approximate" | "exact") if self.peek(2) != "from" => {
+                ("fetch", next)
+                    if self.kind_at(1) == Kind::Number
+                        || matches!(next, "first" | "next" | "approx" | "approximate" | "exact")
+                            && self.peek(2) != "from" =>
+                {
                     query.limit.push(self.fetch()?)
                 }
                 ("for", "update" | "share" | "no" | "key" | "read" | "browse") | ("lock", "in") => self.skip_locking(),
@@ -217,7 +249,15 @@ impl Reader<'_, '_> {
                 ("settings", _) => self.skip_settings()?,
                 ("format", _) if self.rules.clickhouse_forms => self.advance(2),
                 ("into", _) => self.select_into()?,
-                ("with", "check" | "local" | "cascaded" | "read") => self.skip_until(Self::at_statement_end),
+                ("with", "check" | "local" | "cascaded" | "read") if self.peek(2) != "as" => {
+                    self.advance(2);
+                    self.skip_until(Self::at_statement_end);
+                }
+                ("using", "sample") => {
+                    self.advance(1);
+                    self.skip_sample();
+                    query.limit.push(Expr::word("SAMPLE"));
+                }
                 _ => return Ok(()),
             }
         }
@@ -246,7 +286,7 @@ impl Reader<'_, '_> {
     fn fetch(&mut self) -> Parsed<Expr> {
         self.advance(1);
         self.eat_any(&["approx", "approximate", "exact"]);
-        self.advance(1);
+        self.eat_any(&["first", "next"]);
         let count = if matches!(self.word(), "row" | "rows") { Expr::word("1") } else { self.expr()? };
         while self.eat_any(&["percent", "row", "rows", "only"]) || self.eat_all(&["with", "ties"]) {}
         Ok(count)

@@ -40,6 +40,9 @@ pub(super) struct State {
     /// Where `SELECT … INTO` puts its rows, and whether that is a temporary table.
     pub into: Option<(Destination, bool)>,
     pub in_routine: bool,
+    /// A function's parameters are bare names in every dialect.
+    pub in_function: bool,
+    pub in_query: bool,
     pub depth: usize,
     /// How much deeper long runs of postfix operators have made the tree.
     pub extra_depth: usize,

@@ -45,7 +45,12 @@ impl Reader<'_, '_> {
 
     /// `key IN (values)`. A second key multiplies the columns.
     fn pivot_key(&mut self, pivot: &mut Pivot) -> Parsed<()> {
-        pivot.keys.extend(self.arithmetic()?.tuple_items().iter().cloned());
+        let mut keys = vec![self.arithmetic()?];
+        // Spark's `FOR a, b IN (…)`. In DuckDB each of those would be a key with values of its own.
+        while !self.rules.columns_expression && self.eat(",") {
+            keys.push(self.arithmetic()?);
+        }
+        pivot.keys.extend(keys.iter().flat_map(Expr::tuple_items).cloned());
         let mut values = None;
         if self.eat("in") {
             if self.at_query() {
@@ -93,7 +98,7 @@ impl Reader<'_, '_> {
     }
 
     fn unpivot(&mut self) -> Parsed<Unpivot> {
-        let values = self.one_or_bracketed(Self::any_name)?;
+        let values = self.commas(|reader| reader.one_or_bracketed(Self::any_name))?.concat();
         self.expect("for")?;
         let labels = self.one_or_bracketed(Self::any_name)?;
         self.expect("in")?;

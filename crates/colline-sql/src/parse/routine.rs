@@ -12,6 +12,7 @@ pub(super) struct Routine {
     /// How many blocks were open outside it.
     outer_blocks: usize,
     pub has_begun: bool,
+    pub is_function: bool,
     /// It is a package, whose declarations go on after each routine inside it.
     in_declarations: bool,
     pub task: Option<Text>,
@@ -19,14 +20,24 @@ pub(super) struct Routine {
 }
 
 impl Walker {
-    pub(super) fn open_routine(&mut self) {
+    /// A block's variables end with it, as a routine's do, but it runs in its place.
+    pub(super) fn open_anonymous_block(&mut self) {
+        self.open_scope(self.flow().routine);
+    }
+
+    fn open_routine(&mut self) {
         self.counter += 1;
+        self.open_scope(self.counter);
+    }
+
+    fn open_scope(&mut self, number: u32) {
         self.variables.borrow_mut().open_scope();
-        let (number, outer_blocks) = (self.counter, self.blocks.len());
+        let outer_blocks = self.blocks.len();
         self.routines.push(Routine {
             number,
             outer_blocks,
             has_begun: false,
+            is_function: false,
             in_declarations: self.declaring,
             task: None,
             trigger: None,
@@ -95,7 +106,8 @@ impl Walker {
                         reader.after(&["language"], |reader| Ok(reader.unquoted().to_lowercase()))?.unwrap_or_default()
                 }
                 ("as", _)
-                    if matches!(previous, "execute" | "exec" | "new" | "old" | "table" | "row")
+                    if matches!(previous, "execute" | "exec")
+                        || (kind == "trigger" && matches!(previous, "new" | "old" | "table" | "row"))
                         || (reader.rules.transact && reader.at_parameter_type()) =>
                 {
                     reader.advance(2)
@@ -124,6 +136,7 @@ impl Walker {
             }
         }
         if let Some(routine) = self.routines.last_mut() {
+            routine.is_function = kind == "function";
             (routine.task, routine.trigger) = (is_scheduled.then(|| crate::name::dotted(&name.parts)), trigger);
         }
         let is_sql = matches!(&*language, "sql" | "plpgsql" | "plsql" | "pl");
@@ -138,9 +151,7 @@ impl Walker {
         }
         let follows_as = reader.eat_any(&["as", "is"]);
         let is_external = matches!(reader.word(), "language" | "external") || !has_body;
-        if let Some(index) = body.filter(|_| {
-            is_sql && !(reader.rules.double_quoted_strings && kind == "function" && !reader.rules.dollar_strings)
-        }) {
+        if let Some(index) = body.filter(|index| is_sql && !names_code(reader, *index)) {
             self.quoted_body(reader, index, kind == "function" && reader.rules.stages);
         }
         if reader.at_end() || is_external {
@@ -160,6 +171,12 @@ impl Walker {
         }
         Ok(result_table.map(|create| StatementKind::Create(Box::new(create))))
     }
+}
+
+/// Whether a function's string is not its body, but the name of a class or the address of a service.
+fn names_code(reader: &Reader, string: usize) -> bool {
+    let text = reader.context.text(string);
+    (reader.rules.double_quoted_strings && !text.starts_with('$')) || text.starts_with("'https://")
 }
 
 impl Reader<'_, '_> {

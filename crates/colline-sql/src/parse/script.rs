@@ -64,7 +64,7 @@ impl Walker {
             let detail = "Jinja tags are not run in plain SQL, so the text of every branch is read";
             self.report(Problem::new(Category::Template, "a Jinja tag", detail, source.script_offset(tag)));
         }
-        let (start, end) = (chunk.tokens.first()?.start, chunk.end);
+        let (start, end) = (chunk.tokens.first()?.start, chunk.tokens.last()?.end);
         let at = source.script_offset(start);
         if chunk.too_long {
             let detail = format!("a statement is limited to {MAX_STATEMENT_TOKENS} tokens");
@@ -74,8 +74,7 @@ impl Walker {
         if chunk.runs_result {
             self.report(Problem::new(Category::NotModelled, "dynamic SQL", "\\gexec runs text that a query makes", at));
         }
-        let last = chunk.tokens[chunk.tokens.len() - 1].end;
-        chunk.tokens.push(Token { kind: Kind::End, start: last, end: last });
+        chunk.tokens.push(Token { kind: Kind::End, start: end, end });
         let context = Context::new(source.clone(), self.dialect.rules(), chunk.tokens, self.variables.clone());
         let first_new = self.statements.len();
         match Problem::guard(at, || context.read(|reader| self.statements_of(reader))) {
@@ -85,7 +84,23 @@ impl Walker {
         }
         let quoted = context.tokens.iter().filter(|token| matches!(token.kind, Kind::String | Kind::QuotedName));
         let mut texts = quoted.map(|token| (token.start, &source.text[token.start as usize..token.end as usize]));
-        texts.find_map(|(start, text)| Some(start + 1 + text.find(";\n").filter(|_| !text.starts_with('$'))? as u32))
+        let (quote, resumed) = texts.find_map(|(start, text)| {
+            Some((start, start + 1 + text.find(";\n").filter(|_| !text.starts_with('$'))? as u32))
+        })?;
+        // What was read after the quote is read again.
+        let (at, before) = (source.script_offset(quote), self.statements.len());
+        let kept = self.statements[first_new..].iter().take_while(|statement| statement.at < at).count();
+        if first_new + kept == before {
+            return None;
+        }
+        self.statements.truncate(first_new + kept);
+        self.report(Problem::new(
+            Category::Syntax,
+            "a string",
+            "a quote starts here and does not close within its statement",
+            at,
+        ));
+        Some(resumed)
     }
 
     /// Whether all of them could be read.
@@ -93,11 +108,17 @@ impl Walker {
         let mut all_read = true;
         while !reader.at_end() {
             let start = reader.index();
-            *reader.state() =
-                State { in_routine: !self.routines.is_empty() || !self.blocks.is_empty(), ..State::default() };
+            *reader.state() = State {
+                in_routine: !self.routines.is_empty() || !self.blocks.is_empty(),
+                in_function: self.routines.last().is_some_and(|routine| routine.is_function),
+                ..State::default()
+            };
             let subject = subject(reader);
             let first_new = self.statements.len();
-            if let Err(problem) = self.step(reader) {
+            let step = self
+                .step(reader)
+                .and_then(|()| if reader.index() > start { Ok(()) } else { Err(reader.expected("a statement")) });
+            if let Err(problem) = step {
                 let names_target =
                     matches!(reader.context.word(start), "create" | "insert" | "update" | "delete" | "merge");
                 let target = reader

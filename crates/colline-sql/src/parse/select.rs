@@ -3,7 +3,7 @@
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
-use crate::syntax::{Body, Destination, Expr, GroupBy, Joined, Select, SelectItem};
+use crate::syntax::{Body, Destination, Expr, GroupBy, Joined, Path, Reference, Select, SelectItem};
 
 impl Reader<'_, '_> {
     /// `FROM t`, `FROM t SELECT a`, or Hive's `FROM t INSERT … INSERT …`.
@@ -30,6 +30,10 @@ impl Reader<'_, '_> {
         let mut select = Select { from, ..Select::default() };
         let is_script = matches!(self.word(), "map" | "reduce");
         self.advance(1);
+        // PL/pgSQL lets INTO come first.
+        if self.at("into") && self.state().in_routine {
+            self.select_into()?;
+        }
         self.select_modifiers(&mut select)?;
         select.items = if is_script || self.at_all(&["transform", "("]) && matches!(self.peek_past(1), "using" | "row")
         {
@@ -40,6 +44,10 @@ impl Reader<'_, '_> {
         } else {
             self.commas(Self::select_item)?
         };
+        // Redshift's EXCLUDE comes after the whole list.
+        if let Some(names) = self.after(&["exclude"], |reader| reader.one_or_bracketed(Self::path))? {
+            exclude(&mut select.items, &names);
+        }
         self.select_clauses(&mut select)?;
         Ok(select)
     }
@@ -149,7 +157,7 @@ impl Reader<'_, '_> {
     /// T-SQL's `SELECT @total = SUM(x)`.
     fn assigning_item(&mut self) -> Parsed<SelectItem> {
         let (at, variable) = (self.offset(), self.assigned_variable()?);
-        let own = Expr::Ref(crate::syntax::Reference::Variable(variable.0, variable.1.clone()));
+        let own = Expr::Ref(Reference::Variable(variable.0, variable.1.clone()));
         let value = self.assigned_value(own)?;
         match &mut self.state().into {
             Some((Destination::Variables(variables), _)) => variables.push(variable),
@@ -159,10 +167,12 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn select_clauses(&mut self, select: &mut Select) -> Parsed<()> {
+        // An arm of Hive's multi-table insert may have a FROM of its own in place of the shared one.
+        let mut has_from = !select.from.is_empty() && !self.rules.names_start_with_digits;
         loop {
             match (self.word(), self.peek(1)) {
                 ("into", _) | ("bulk", "collect") => self.select_into()?,
-                ("from", _) if select.from.is_empty() => {
+                ("from", _) if !std::mem::replace(&mut has_from, true) => {
                     self.advance(1);
                     select.from = self.joined_tables()?;
                 }
@@ -281,5 +291,20 @@ impl Reader<'_, '_> {
             reader.after(&["as"], Self::name).map(drop)
         };
         self.commas(element).map(drop)
+    }
+}
+
+fn exclude(items: &mut Vec<SelectItem>, names: &[Path]) {
+    let mut starred = names.to_vec();
+    items.retain(|item| {
+        let own = if let Expr::Ref(Reference::Name(path)) = &item.expr { Some(path.last()) } else { None };
+        let is_item = |path: &Path| item.aliases.first().or(own).is_some_and(|name| name.matches(path.last()));
+        starred.retain(|path| !is_item(path));
+        !names.iter().any(is_item)
+    });
+    for item in items {
+        if let Expr::Ref(Reference::Star(star)) = &mut item.expr {
+            star.except.append(&mut starred);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts a script at semicolons and batch ends, and leaves out what only a client reads.
 
-use super::lexer::{Kind, Lexer, Token};
+use super::lexer::{Kind, Lexer, NOTEBOOK_CELL, Token};
 use super::source::Source;
 use crate::limits::MAX_STATEMENT_TOKENS;
 use crate::rules::Rules;
@@ -10,8 +10,7 @@ use crate::rules::Rules;
 #[derive(Default)]
 pub(super) struct Chunk {
     pub tokens: Vec<Token>,
-    /// The offset of the separator that ended it.
-    pub end: u32,
+
     /// `GO`, `/` or a DELIMITER's own text ended it.
     pub ends_batch: bool,
     /// psql's `\gexec` ended it, which runs its result as SQL.
@@ -70,7 +69,7 @@ impl<'a> Splitter<'a> {
         }
         loop {
             self.lexer.skip_trivia();
-            chunk.end = self.lexer.position as u32;
+
             if let Some(delimiter) = self.delimiter.filter(|delimiter| self.lexer.rest().starts_with(delimiter)) {
                 self.lexer.position += delimiter.len();
                 chunk.ends_batch = true;
@@ -148,6 +147,10 @@ impl<'a> Splitter<'a> {
         let (rules, position, is_first) = (self.rules, self.lexer.position, chunk.tokens.is_empty());
         let rest = &self.source.lower[position..];
         let first = *rest.as_bytes().first()?;
+        if self.lexer.rest().starts_with(NOTEBOOK_CELL) {
+            self.lexer.skip_line();
+            return Some(Client::EndsBatch);
+        }
         if first == b'\\' {
             return Some(self.backslash_command(chunk, rest));
         }
@@ -169,6 +172,12 @@ impl<'a> Splitter<'a> {
             }
             ":setvar" | ":r" | ":on" | ":connect" | ":out" | ":error" | ":exit" | ":quit" | ":reset" | ":xml" => {
                 Client::Skipped
+            }
+            "%sql" if is_first => Client::Skipped,
+            // A notebook's cell in another language.
+            "%python" | "%py" | "%scala" | "%r" | "%md" | "%sh" | "%fs" | "%run" | "%pip" if is_first => {
+                self.lexer.position += self.lexer.rest().find(NOTEBOOK_CELL).unwrap_or(rest.len());
+                return Some(Client::Skipped);
             }
             _ if is_first && is_shell_line(command, argument, rules) => Client::Skipped,
             _ => return None,
@@ -230,6 +239,7 @@ fn is_shell_line(command: &str, argument: Option<&str>, rules: &Rules) -> bool {
             | "exec"
             | "ttitle"
             | "btitle"
+            | "acc"
             | "pause"
             | "timing"
             | "clear"

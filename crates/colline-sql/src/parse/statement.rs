@@ -19,7 +19,7 @@ impl Walker {
         // A routine's head is followed by its body.
         if self.routines.len() == routines
             && !reader.at_statement_end()
-            && !reader.at("end")
+            && (!reader.at("end") || self.blocks.is_empty())
             && !reader.at_transact_follower()
         {
             return Err(reader.expected("the end of the statement"));
@@ -40,7 +40,7 @@ impl Walker {
             ("update", "statistics") | ("delete", "statistics") | ("truncate", "cluster" | "database" | "all") => {
                 return reader.neutral();
             }
-            ("replace", "table") | ("create" | "cache", _) => return self.create(reader),
+            ("replace", "table") | ("create" | "cache" | "define", _) => return self.create(reader),
             (
                 "select" | "with" | "from" | "values" | "(" | "table" | "pivot" | "unpivot" | "pivot_wider"
                 | "pivot_longer",
@@ -54,7 +54,9 @@ impl Walker {
                 reader.eat("table");
                 StatementKind::Truncate(reader.listed_tables()?)
             }
-            ("rename", "user" | "database" | "dictionary") | ("copy", "files") => return reader.neutral(),
+            ("rename" | "exchange", "user" | "database" | "dictionary" | "dictionaries") | ("copy", "files") => {
+                return reader.neutral();
+            }
             ("rename", _) if reader.peek(2) == "to" => reader.rename_one()?,
             ("rename" | "exchange", _) => reader.rename()?,
             ("comment", "on") if reader.eat_all(&["comment", "on", "column"]) => return reader.comment_on_column(),
@@ -232,6 +234,7 @@ impl<'a> Reader<'a, '_> {
                     | "group"
                     | "tablespace"
                     | "dictionary"
+                    | "partition"
             ) && !(word == "aggregate" && self.at("function"));
             if ends_search {
                 break;
@@ -297,6 +300,8 @@ impl<'a> Reader<'a, '_> {
                         || previous == "with"
                 }
                 "grant" | "execute" => previous == "with",
+                "insert" | "update" | "delete" => matches!(previous, "after" | "before" | "on" | "start"),
+                "merge" => self.peek(1) == "range",
                 _ => false,
             };
             if self.kind() == Kind::Unterminated {

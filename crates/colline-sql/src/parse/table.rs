@@ -17,6 +17,7 @@ impl Reader<'_, '_> {
         if let Some(parts) = self.identifier_call()? {
             return Ok(self.path_since(start, parts));
         }
+        while self.rules.transact && self.eat(".") {}
         if !self.at_name()
             && self.kind() != Kind::Variable
             && self.peek(1) != "."

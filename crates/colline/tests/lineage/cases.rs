@@ -1,0 +1,194 @@
+//! Runs the text files in `tests/cases`. `tests/cases/README.md` gives their format.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use colline::{Analyzer, Certainty, Dialect, Lineage, MemoryCatalog, RowKind, marker};
+
+pub(crate) struct Case {
+    pub title: String,
+    pub dialect: Dialect,
+    options: Vec<String>,
+    pub sql: String,
+    expected: String,
+}
+
+fn files() -> Vec<PathBuf> {
+    let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap();
+    let mut files: Vec<PathBuf> =
+        folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "txt").collect();
+    files.sort();
+    files
+}
+
+fn read(file: &Path) -> Vec<Case> {
+    let text = format!("\n{}", std::fs::read_to_string(file).unwrap());
+    let case = |block: &str| {
+        let (head, rest) = block.split_once('\n').unwrap();
+        let (dialect, title) = head.split_once(": ").unwrap();
+        let (input, expected) = rest.split_once("\n----").unwrap_or((rest, ""));
+        let options: Vec<String> = input.lines().map_while(|line| line.strip_prefix("# ")).map(Into::into).collect();
+        let sql = input.lines().skip(options.len()).collect::<Vec<_>>().join("\n").trim_end().into();
+        Case { title: title.into(), dialect: dialect.parse().unwrap(), options, sql, expected: expected.trim().into() }
+    };
+    text.split("\n== ").skip(1).map(case).collect()
+}
+
+pub(crate) fn all() -> Vec<Case> {
+    files().iter().flat_map(|file| read(file)).collect()
+}
+
+impl Case {
+    pub(crate) fn analyzer(&self) -> Analyzer {
+        let (mut analyzer, mut catalog) = (Analyzer::new().dialect(self.dialect).threads(1), MemoryCatalog::default());
+        for option in &self.options {
+            match option.split_once(": ").unwrap() {
+                ("tables", tables) => {
+                    for (name, columns) in tables.split(')').filter_map(|table| table.trim().split_once('(')) {
+                        catalog = catalog.with_table(name, columns.split(", "));
+                    }
+                }
+                ("database", name) => analyzer = analyzer.default_database(name),
+                ("schema", name) => analyzer = analyzer.default_schema(name),
+                ("var", pair) => {
+                    analyzer = pair.split_once('=').map(|(name, value)| analyzer.var(name, value)).unwrap()
+                }
+                ("hide", "temporary") => analyzer = analyzer.hide_temporary(true),
+                ("show", _) => {}
+                other => panic!("unknown option {other:?}"),
+            }
+        }
+        analyzer.catalog(catalog)
+    }
+
+    fn shows(&self, part: &str) -> bool {
+        self.options
+            .iter()
+            .filter_map(|option| option.strip_prefix("show: "))
+            .any(|parts| parts.split(' ').any(|shown| shown == part))
+    }
+
+    fn describe(&self, lineage: &Lineage) -> String {
+        let mut out = describe_edges(lineage);
+        for edge in lineage.edges().iter().filter(|_| self.shows("operations")) {
+            let (kind, expression) =
+                (edge.transformation.as_ref().unwrap().as_str(), edge.expression.as_deref().unwrap_or("-"));
+            writeln!(out, "{}.{} -> {}: {kind} {expression}", edge.source, edge.source_column, edge.target_column)
+                .unwrap();
+            for derivation in &edge.derivations {
+                writeln!(
+                    out,
+                    "  {:?} {}",
+                    derivation.relation_type(),
+                    serde_json::to_string(&derivation.operations).unwrap().replace('"', "")
+                )
+                .unwrap();
+            }
+        }
+        for edge in lineage.row_edges().iter().filter(|_| self.shows("conditions")) {
+            edge.conditions
+                .iter()
+                .for_each(|condition| writeln!(out, "{}.{} in {condition}", edge.source, edge.source_column).unwrap());
+        }
+        for node in lineage.nodes().iter().filter(|_| self.shows("nodes")) {
+            let column = |column: &colline::Column| {
+                [Some(&column.name), column.data_type.as_ref(), column.label.as_ref()]
+                    .iter()
+                    .flatten()
+                    .map(|text| text.as_str())
+                    .collect::<Vec<_>>()
+                    .join(":")
+            };
+            let columns = node.columns.iter().map(column).collect::<Vec<_>>().join(", ");
+            writeln!(
+                out,
+                "{}{} {}({columns})",
+                if node.temporary { "temporary " } else { "" },
+                node.kind.as_str(),
+                node.id
+            )
+            .unwrap();
+        }
+        for job in lineage.jobs().iter().filter(|_| self.shows("jobs")) {
+            let mentions: String =
+                job.mentions.iter().map(|named| format!(", names {}.{}", named.table, named.column)).collect();
+            writeln!(
+                out,
+                "job {} at line {}: [{}] -> [{}]{mentions}",
+                job.name,
+                job.line.unwrap(),
+                job.inputs.join(" "),
+                job.outputs.join(" ")
+            )
+            .unwrap();
+        }
+        for diagnostic in lineage.diagnostics() {
+            writeln!(out, "! {}:{} {diagnostic}", diagnostic.line.unwrap(), diagnostic.column.unwrap()).unwrap();
+        }
+        out.trim().into()
+    }
+}
+
+/// A line for each target column, and one for each kind of row edge into each target.
+pub(crate) fn describe_edges(lineage: &Lineage) -> String {
+    let mark = |certainty| match certainty {
+        Certainty::Exact => "",
+        Certainty::Inferred => "~",
+        _ => "?",
+    };
+    let table = |id: &str, files: &[colline::DataFile]| match id {
+        marker::FILE => format!(
+            "<{}>",
+            files.iter().map(|file| format!("{} {}", file.namespace, file.name)).collect::<Vec<_>>().join(", ")
+        ),
+        _ => id.into(),
+    };
+    let mut lines: BTreeMap<(bool, String), Vec<String>> = BTreeMap::new();
+    for edge in lineage.edges() {
+        let written = if edge.source == marker::FILE { &edge.target_files } else { &edge.files };
+        let target = if edge.target == marker::RESULT { String::new() } else { table(&edge.target, written) + "." };
+        let except: String = edge.except.iter().map(|name| format!(" -{name}")).collect();
+        let source =
+            format!("{}.{}{}{except}", table(&edge.source, &edge.files), edge.source_column, mark(edge.certainty));
+        lines.entry((false, format!("{target}{}", edge.target_column))).or_default().push(source);
+    }
+    for edge in lineage.row_edges() {
+        for kind in edge.kinds.iter().copied().map(RowKind::as_str) {
+            let target = if edge.target == marker::RESULT { String::new() } else { format!(" {}", edge.target) };
+            lines.entry((true, format!("({kind}{target})"))).or_default().push(format!(
+                "{}.{}{}",
+                edge.source,
+                edge.source_column,
+                mark(edge.certainty)
+            ));
+        }
+    }
+    lines.into_iter().map(|((_, target), sources)| format!("{target} <- {}\n", sources.join(", "))).collect()
+}
+
+#[test]
+fn every_case_gives_its_expected_lineage() {
+    let (mut failures, is_filling) = (Vec::new(), std::env::var_os("FILL_CASES").is_some());
+    for file in files() {
+        let mut filled = Vec::new();
+        for case in read(&file) {
+            let found = case.describe(&case.analyzer().analyze_sql(&case.sql).unwrap());
+            if found != case.expected || found.is_empty() {
+                failures.push(format!(
+                    "{}: {}\n{}\n-- expected\n{}\n-- found\n{found}\n",
+                    file.display(),
+                    case.title,
+                    case.sql,
+                    case.expected
+                ));
+            }
+            let options: String = case.options.iter().map(|option| format!("# {option}\n")).collect();
+            filled.push(format!("== {}: {}\n{options}{}\n----\n{found}\n", case.dialect, case.title, case.sql));
+        }
+        if is_filling {
+            std::fs::write(&file, filled.join("\n")).unwrap();
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
