@@ -12,6 +12,7 @@ For each query, CREATE … AS, view and DML statement this checks two things:
 import argparse
 import json
 import logging
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -31,6 +32,11 @@ FOLDERS = {"sparksql": "spark"} | {
 }
 QUERIES = {"select_statement", "set_expression", "with_compound_statement", "values_clause", "pipe_statement"}
 FIRST_WORDS = {"select", "with", "from", "values", "insert", "update", "delete", "merge", "replace", "pivot", "unpivot"}
+NAMING_CLAUSES = {"hint", "hints", "settings", "into"}
+KEYWORDS = {
+    *("nextval", "currval", "user", "uid", "session_user", "system_user", "current_role", "default", "rownum", "level"),
+    *("ora_rowscn", "connect_by_iscycle", "connect_by_isleaf", "normalized", "nfc", "nfd", "nfkc", "nfkd"),
+}
 TARGET_IN_ALL, TARGET_IN_EACH = 0.93, 0.85
 
 
@@ -128,10 +134,22 @@ def lost_columns(statement: Statement, document: dict[str, Any]) -> set[str] | N
     ours |= {alias.alias.lower() for alias in tree.find_all(exp.Alias)}
     ours |= {name.name.lower() for alias in tree.find_all(exp.TableAlias) for name in [alias, *alias.columns]}
     ours |= {name.name.lower() for function in tree.find_all(exp.Lambda) for name in function.expressions}
+    ours |= {comprehension.expression.name.lower() for comprehension in tree.find_all(exp.Comprehension)}
+    ours |= {name.lower() for column in ours for name in re.findall(r"^col(\d+)$", column)}
     # A field counts as its top-level column, so any part of a path will do.
-    paths = [[part.name.lower() for part in column.parts] for column in tree.find_all(exp.Column) if not column.is_star]
+    columns = [column for column in tree.find_all(exp.Column) if not column.is_star and not is_not_a_column(column)]
+    paths = [[part.name.lower().strip('"') for part in column.parts] for column in columns]
     tables = {table.alias_or_name.lower() for table in tree.find_all(exp.Table, exp.Subquery)}
     return {path[-1] for path in paths if path[-1] not in ours and ours.isdisjoint(set(path[:-1]) - tables)}
+
+
+def is_not_a_column(column: exp.Column) -> bool:
+    """Whether it is a keyword, a variable, or a name in a hint or a setting."""
+    step: exp.Expr | None = column
+    while step is not None and step.arg_key not in NAMING_CLAUSES:
+        step = step.parent
+    is_keyword = not column.this.args.get("quoted") and column.name.lower() in KEYWORDS
+    return step is not None or is_keyword or column.name.startswith("$") or isinstance(column.parent, exp.NextValueFor)
 
 
 def main() -> None:
@@ -152,7 +170,11 @@ def main() -> None:
         for row in statement.dialect, "all":
             counts[row].update(statements=1, clean=not faults, parsed=lost is not None, losing=bool(lost))
         if options.v and (faults or lost):
-            cause = f"{faults[0]['line']}:{faults[0]['column']} {faults[0]['subject']}: {faults[0]['detail']}" if faults else f"LOST {sorted(lost or [])}"
+            cause = (
+                f"{faults[0]['line']}:{faults[0]['column']} {faults[0]['subject']}: {faults[0]['detail']}"
+                if faults
+                else f"LOST {sorted(lost or [])}"
+            )
             print(json.dumps([statement.dialect, statement.file, cause, statement.sql]))
 
     print("| Dialect | Statements | Clean | sqlglot parses | Lose a column in silence |\n|---|--:|--:|--:|--:|")

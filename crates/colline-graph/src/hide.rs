@@ -28,13 +28,17 @@ impl Lineage {
         let (mut edges, mut row_edges) = (Vec::new(), Vec::new());
         for edge in std::mem::take(&mut self.edges) {
             match tables.get_mut(&edge.target) {
-                Some(table) => table.edges.entry(edge.target_column.clone()).or_default().extend(edge.by_version()),
+                Some(table) => table
+                    .edges
+                    .entry(edge.target_column.clone())
+                    .or_default()
+                    .extend(Edge { jobs: Vec::new(), ..edge }.by_version()),
                 None => edges.push(edge),
             }
         }
         for edge in std::mem::take(&mut self.row_edges) {
             match tables.get_mut(&edge.target) {
-                Some(table) => table.row_edges.extend(edge.by_version()),
+                Some(table) => table.row_edges.extend(RowEdge { jobs: Vec::new(), ..edge }.by_version()),
                 None => row_edges.push(edge),
             }
         }
@@ -69,20 +73,26 @@ impl Hidden {
         }
     }
 
-    /// The edges that bring a reader of `version` this column, those that a star forwards included.
-    fn feeding(&self, column: &Text, version: Option<u32>) -> Vec<Edge> {
-        let sees = self.seen_from(version);
-        let into = |name: &str| self.edges.get(name).into_iter().flatten().filter(|edge| sees(&edge.versions));
-        if *column == marker::STAR {
-            let names = self.node.columns.iter().filter(|listed| listed.name != marker::DELETION);
-            return names.flat_map(|listed| into(&listed.name)).cloned().collect();
-        }
-        let mut found: Vec<Edge> = into(column).cloned().collect();
-        let named: Vec<_> = found.iter().map(|edge| pair(&edge.versions).target).collect();
-        for star in into(marker::STAR) {
-            if !star.except.contains(column) && !named.contains(&pair(&star.versions).target) {
-                found.push(forward(star, column));
-            }
+    /// The edges that bring a reader of `version` this column: those into it, and stars that forward it.
+    fn feeding(&self, column: &Text, version: Option<u32>) -> Vec<&Edge> {
+        let into = |name: &str| self.edges.get(name).into_iter().flatten();
+        let mut found: Vec<&Edge> = if *column == marker::STAR {
+            self.node
+                .columns
+                .iter()
+                .filter(|listed| listed.name != marker::DELETION)
+                .flat_map(|listed| into(&listed.name))
+                .collect()
+        } else {
+            let is_named_by =
+                |star: &Edge| into(column).any(|edge| pair(&edge.versions).target == pair(&star.versions).target);
+            into(column)
+                .chain(into(marker::STAR).filter(|star| !star.except.contains(column) && !is_named_by(star)))
+                .collect()
+        };
+        if !found.is_empty() {
+            let sees = self.seen_from(version);
+            found.retain(|edge| sees(&edge.versions));
         }
         found
     }
@@ -126,7 +136,8 @@ impl Crossing {
         for edge in row_edges.iter().filter(|edge| self.hides(&edge.source)).cloned().flat_map(RowEdge::by_version) {
             readings.push((edge.source, pair(&edge.versions), edge.target, edge.jobs));
         }
-        row_edges.extend(self.inherited_row_edges(readings));
+        crate::edge::sort_unique(&mut readings);
+        row_edges.extend(readings.iter().flat_map(|reading| self.inherited_row_edges(reading)));
         for edge in row_edges {
             if self.hides(&edge.source) {
                 graph.row_edges.extend(edge.by_version().flat_map(|edge| self.trace_row_edge(edge)));
@@ -136,21 +147,29 @@ impl Crossing {
         }
     }
 
-    /// Follows an edge back to shown tables. Each hidden column is visited once, so cycles and diamonds cost nothing.
+    /// Follows an edge back to shown tables. Each hidden edge is crossed once for each column and kind that it can
+    /// give, so cycles and diamonds cost nothing.
     fn trace(&self, edge: Edge) -> Vec<Edge> {
-        let (mut traced, mut visited) = (Vec::new(), FxHashSet::default());
+        let (mut traced, mut crossed) = (Vec::new(), FxHashSet::default());
         let mut pending = VecDeque::from([edge]);
         while let Some(outer) = pending.pop_front() {
             let Some(table) = self.tables.get(&outer.source) else {
                 traced.push(outer);
                 continue;
             };
-            let version = pair(&outer.versions).source;
-            let place = (outer.source.clone(), outer.source_column.clone(), version, outer.target_column.clone());
-            if visited.insert((place, outer.is_identity())) {
-                pending.extend(
-                    table.feeding(&outer.source_column, version).into_iter().filter_map(|inner| compose(inner, &outer)),
-                );
+            for inner in table.feeding(&outer.source_column, pair(&outer.versions).source) {
+                if crossed.insert((
+                    std::ptr::from_ref(inner),
+                    outer.source_column.clone(),
+                    outer.target_column.clone(),
+                    outer.is_identity(),
+                )) {
+                    let forwards = inner.target_column == marker::STAR && outer.source_column != marker::STAR;
+                    pending.extend(compose(
+                        if forwards { forward(inner, &outer.source_column) } else { inner.clone() },
+                        &outer,
+                    ));
+                }
             }
         }
         traced
@@ -169,27 +188,31 @@ impl Crossing {
         })
     }
 
-    /// What chose the rows of a hidden table also chooses those of the tables that read it.
-    fn inherited_row_edges(&self, mut pending: Vec<Reading>) -> Vec<RowEdge> {
-        let (mut inherited, mut visited) = (Vec::new(), FxHashSet::default());
-        while let Some(reading) = pending.pop() {
-            let Some(table) = self.tables.get(&reading.0).filter(|_| visited.insert(reading.clone())) else { continue };
-            let (_, versions, target, jobs) = reading;
-            let sees = table.seen_from(versions.source);
-            let read_as = |inner: &[VersionPair]| VersionPair { source: pair(inner).source, ..versions };
-            for edge in table.row_edges.iter().filter(|edge| sees(&edge.versions)) {
-                let versions = read_as(&edge.versions);
-                pending.push((edge.source.clone(), versions, target.clone(), jobs.clone()));
-                inherited.push(RowEdge {
-                    target: target.clone(),
-                    jobs: jobs.clone(),
-                    versions: vec![versions],
-                    ..edge.clone()
-                });
+    /// What chose the rows of a hidden table also chooses those of the table that reads it.
+    fn inherited_row_edges(&self, (source, versions, target, jobs): &Reading) -> Vec<RowEdge> {
+        let (mut inherited, mut visited, mut taken) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+        let mut pending = vec![(source, versions.source)];
+        while let Some((id, version)) = pending.pop() {
+            let Some(table) = self.tables.get(id).filter(|_| !visited.contains(&(id, version))) else { continue };
+            // An earlier version shows nothing that this one does not.
+            visited.extend(
+                version
+                    .iter()
+                    .flat_map(|version| table.node.versions_seen_from(*version))
+                    .map(|seen| (id, Some(seen)))
+                    .chain([(id, version)]),
+            );
+            let sees = table.seen_from(version);
+            for edge in
+                table.row_edges.iter().filter(|edge| sees(&edge.versions) && taken.insert(std::ptr::from_ref(*edge)))
+            {
+                let read = pair(&edge.versions).source;
+                pending.push((&edge.source, read));
+                let versions = vec![VersionPair { source: read, ..*versions }];
+                inherited.push(RowEdge { target: target.clone(), jobs: jobs.clone(), versions, ..edge.clone() });
             }
-            for edge in table.feeding(&marker::STAR.into(), versions.source) {
-                pending.push((edge.source, read_as(&edge.versions), target.clone(), jobs.clone()));
-            }
+            let values = table.feeding(&marker::STAR.into(), version);
+            pending.extend(values.into_iter().map(|edge| (&edge.source, pair(&edge.versions).source)));
         }
         inherited
     }

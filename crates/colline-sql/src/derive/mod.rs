@@ -70,7 +70,7 @@ pub(crate) fn derive(plan: &Plan) -> StatementLineage {
 }
 
 fn write_lineage(plan: &Plan, traces: &Traces, write: &Write, influences: &[Influence]) -> WriteLineage {
-    let mut edges = Vec::with_capacity(write.columns.len() * 2);
+    let mut edges = Vec::with_capacity(write.columns.iter().map(|(_, column)| traces.of(*column).origins.len()).sum());
     for (name, column) in &write.columns {
         let trace = traces.of(*column);
         let expression = trace.expression.as_ref().map(|expression| print::shared(expression, trace.origins.len()));

@@ -115,7 +115,12 @@ impl<'p> Traces<'p> {
             std::iter::successors(list, |list| self.lists[*list as usize].1)
                 .map(|list| self.operations[self.lists[list as usize].0].clone())
         };
-        origin.lists.iter().map(|list| Derivation::new(steps(*list))).collect()
+        let derivation = |list: &List| {
+            let mut operations = Vec::with_capacity(steps(*list).count());
+            operations.extend(steps(*list));
+            Derivation::new(operations)
+        };
+        origin.lists.iter().map(derivation).collect()
     }
 
     /// Gives each recursive CTE's stand-ins the sources that have reached its columns, and says whether any was new.

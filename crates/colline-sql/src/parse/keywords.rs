@@ -216,7 +216,7 @@ impl Reader<'_, '_> {
                 context.word(follower),
                 ")" | "union" | "intersect" | "except" | "minus" | "order" | "limit" | "offset" | "fetch" | "|>"
             ) || self.set_operator_length(follower).is_some();
-            if index > self.index() && !continues {
+            if (index > self.index() && !continues) || index - self.index() > crate::limits::MAX_NESTING {
                 return false;
             }
             index += 1;

@@ -124,9 +124,33 @@ impl Reader<'_, '_> {
             let right = arm(self)?;
             match &mut body {
                 Body::Set(same, arms) if *same == operator => arms.push(right),
+                // A UNION with no ALL undoes every ALL before it, so a long mixed run need not nest.
+                Body::Set(earlier, arms)
+                    if length > 8
+                        && operator == (SetOperator { all: false, ..*earlier })
+                        && operator.kind == SetKind::Union =>
+                {
+                    if let [Body::Set(inner, _), ..] = &arms[..]
+                        && *inner == operator
+                        && let Body::Set(_, first) = arms.remove(0)
+                    {
+                        arms.splice(..0, first);
+                    }
+                    *earlier = operator;
+                    arms.push(right);
+                }
                 _ => {
                     length += 1;
-                    self.lengthen_run(length / 4)?;
+                    self.lengthen_run(
+                        if matches!(body, Body::Set(SetOperator { kind: SetKind::Union, .. }, _))
+                            && operator.kind == SetKind::Union
+                            && operator.matching == Matching::Position
+                        {
+                            0
+                        } else {
+                            length
+                        },
+                    )?;
                     body = Body::Set(operator, vec![body, right]);
                 }
             }

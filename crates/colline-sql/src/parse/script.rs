@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use colline_graph::{Category, Text};
+use rustc_hash::FxHashSet;
 
 use super::block::Block;
 use super::lexer::{Kind, Token};
@@ -16,6 +17,7 @@ use super::split::{Chunk, Splitter};
 use super::variables::Variables;
 use crate::Dialect;
 use crate::limits::MAX_STATEMENT_TOKENS;
+use crate::name::Name;
 use crate::problem::{Offset, Problem};
 use crate::syntax::{Body, Destination, Flow, Statement, StatementKind, WriteKind};
 
@@ -44,6 +46,8 @@ pub(super) struct Walker {
     pub governor: Option<Block>,
     pub quoted_depth: usize,
     hints_left: usize,
+    /// What the latest run of constant inserts has filled.
+    dumped: FxHashSet<Vec<Name>>,
 }
 
 impl Walker {
@@ -191,9 +195,14 @@ impl Walker {
         let Some(kind) = kind.or((!problems.is_empty()).then_some(StatementKind::Unreadable)) else { return };
         let task = self.routines.last().and_then(|routine| routine.task.clone());
         let statement = Statement { kind, at, mentions, flow: self.flow(), task, trigger, problems };
-        if !self.statements.last().is_some_and(|last| continues_dump(last, &statement)) {
-            self.statements.push(statement);
-        }
+        let is_repeat = match constant_insert(&statement) {
+            Some(names) => !self.dumped.insert(names),
+            None => {
+                self.dumped.clear();
+                false
+            }
+        };
+        self.statements.extend((!is_repeat).then_some(statement));
     }
 }
 
@@ -218,23 +227,25 @@ fn subject(reader: &Reader) -> Text {
     }
 }
 
-/// Whether both insert constants into the same columns, as a dump does a million times. They make one job.
-fn continues_dump(last: &Statement, next: &Statement) -> bool {
-    fn constant_insert(statement: &Statement) -> Option<impl Iterator<Item = &crate::name::Name>> {
-        let StatementKind::Query(query) = &statement.kind else { return None };
-        let Body::Writes(writes) = &query.body else { return None };
-        let [write] = &writes[..] else { return None };
-        let WriteKind::Insert(insert) = &write.kind else { return None };
-        let (Destination::Table(table, columns), Body::Values(rows)) = (&insert.into, &insert.source.body) else {
-            return None;
-        };
-        let is_constant =
-            !rows.iter().flatten().any(|value| value.any(&|part| matches!(part, crate::expr::Expr::Ref(_))));
-        let is_plain = insert.upsert.as_ref().is_none_or(|upsert| upsert.assignments.is_empty())
-            && write.returning.is_empty()
-            && !insert.overwrite;
-        let names = table.path.parts.iter().chain(columns.iter().flat_map(|column| &column.parts));
-        (is_constant && is_plain && statement.problems.is_empty() && statement.mentions.len() == 1).then_some(names)
-    }
-    last.flow == next.flow && constant_insert(last).zip(constant_insert(next)).is_some_and(|(a, b)| a.eq(b))
+/// The table and columns of an INSERT of constants. A dump has a million of these, and those alike make one job.
+fn constant_insert(statement: &Statement) -> Option<Vec<Name>> {
+    let StatementKind::Query(query) = &statement.kind else { return None };
+    let Body::Writes(writes) = &query.body else { return None };
+    let [write] = &writes[..] else { return None };
+    let WriteKind::Insert(insert) = &write.kind else { return None };
+    let (Destination::Table(table, columns), Body::Values(rows)) = (&insert.into, &insert.source.body) else {
+        return None;
+    };
+    let is_constant = !rows.iter().flatten().any(|value| value.any(&|part| matches!(part, crate::expr::Expr::Ref(_))));
+    let is_plain = insert.upsert.as_ref().is_none_or(|upsert| upsert.assignments.is_empty())
+        && write.returning.is_empty()
+        && !insert.overwrite;
+    let names = table
+        .path
+        .parts
+        .iter()
+        .cloned()
+        .chain([Name::star()])
+        .chain(columns.iter().flat_map(|column| column.parts.clone()));
+    (is_constant && is_plain && statement.problems.is_empty() && statement.mentions.len() == 1).then(|| names.collect())
 }

@@ -1,0 +1,129 @@
+//! `--connect`, against real databases. These need programs that `cargo test` does not install, so `.ci/run` asks
+//! for them with `--ignored`.
+
+use std::process::Command;
+
+use colline::{Analyzer, KeyKind, Lineage};
+
+const DEFINITIONS: &str = "
+    create schema crm;
+    create table crm.users (id integer primary key, \"Email\" varchar unique);
+    comment on column crm.users.\"Email\" is 'Contact';
+    create table crm.visits (user_id integer references crm.users (id), secs integer);
+    create view totals as select user_id, sum(secs) as secs from crm.visits group by user_id;";
+const SQL: &str = "create table o as select u.*, t.secs from crm.users u join totals t on t.user_id = u.id";
+
+fn run(command: &mut Command) {
+    let program = command.get_program().to_owned();
+    let output = command
+        .output()
+        .unwrap_or_else(|cause| panic!("cannot run {program:?}: {cause}; docs/testing.md says how to get it"));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn assert_describes_the_database(lineage: &Lineage) {
+    assert!(lineage.diagnostics().is_empty(), "{:?}", lineage.diagnostics());
+    let edges: Vec<String> = lineage
+        .edges()
+        .iter()
+        .map(|edge| {
+            format!("{}.{} {}.{}", edge.source, edge.source_column, edge.target, edge.target_column).to_lowercase()
+        })
+        .collect();
+    assert_eq!(
+        edges,
+        [
+            "crm.users.email o.email",
+            "crm.users.id o.id",
+            "crm.visits.secs totals.secs",
+            "crm.visits.user_id totals.user_id",
+            "totals.secs o.secs"
+        ]
+    );
+    let columns = &lineage.node("o").unwrap().columns;
+    assert_eq!(
+        (columns[0].data_type.as_ref().unwrap().to_lowercase(), columns[1].label.as_deref()),
+        ("integer".into(), Some("Contact"))
+    );
+    assert_eq!(
+        lineage.node("crm.users").unwrap().keys.iter().map(|key| key.kind).collect::<Vec<_>>(),
+        [KeyKind::Primary, KeyKind::Unique]
+    );
+    assert_eq!(lineage.node("crm.visits").unwrap().keys[0].references.as_deref(), Some("crm.users"));
+}
+
+fn assert_goes_on_without_the_catalog(address: &str, cause: &str) {
+    let lineage = Analyzer::new().connect(address).analyze_sql("create table o as select a from t").unwrap();
+    assert_eq!(lineage.edges()[0].endpoints(), ("t", "a", "o", "a"));
+    let message = lineage.diagnostics()[0].to_string();
+    assert!(message.starts_with("catalog lookup failed for t: ") && message.contains(cause), "{message}");
+    assert!(!lineage.to_json().contains("hunter2"));
+}
+
+#[test]
+#[ignore = "needs the duckdb program"]
+fn duckdb_is_read_and_left_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("my shop.duckdb");
+    run(Command::new("duckdb").arg("-no-init").arg(&file).args(["-c", DEFINITIONS]));
+    let before = std::fs::read(&file).unwrap();
+    let lineage = Analyzer::new().connect(file.to_str().unwrap()).analyze_sql(SQL).unwrap();
+    assert_describes_the_database(&lineage);
+    assert_eq!(lineage.namespace(), format!("duckdb://{}", file.display()));
+    assert!(std::fs::read(&file).unwrap() == before);
+}
+
+#[test]
+#[ignore = "needs psql, and a server of its own in COLLINE_TEST_POSTGRES"]
+fn postgres_is_read_through_a_role_with_no_rights_on_the_data() {
+    let server =
+        std::env::var("COLLINE_TEST_POSTGRES").expect("COLLINE_TEST_POSTGRES gives HOST:PORT; see docs/testing.md");
+    let psql = |database: &str, sql: &str| {
+        run(Command::new("psql").args([
+            "-X",
+            "-v",
+            "ON_ERROR_STOP=1",
+            &format!("postgres://postgres@{server}/{database}"),
+            "-c",
+            sql,
+        ]))
+    };
+    for sql in [
+        "drop database if exists live",
+        "drop role if exists reader",
+        "create role reader login password 'hunter2'",
+        "create database live",
+    ] {
+        psql("postgres", sql);
+    }
+    psql("live", &format!("{DEFINITIONS} grant usage on schema crm to reader"));
+    for mode in ["disable", "require"] {
+        let lineage = Analyzer::new()
+            .connect(format!("postgres://reader:hunter2@{server}/live?sslmode={mode}"))
+            .analyze_sql(SQL)
+            .unwrap();
+        assert_describes_the_database(&lineage);
+        assert_eq!(lineage.namespace(), format!("postgres://{server}"));
+    }
+    assert_goes_on_without_the_catalog(
+        &format!("postgres://reader:hunter2@{server}/live?sslmode=verify-full"),
+        "certificate",
+    );
+    assert_goes_on_without_the_catalog(
+        &format!("postgres://reader:hunter2x@{server}/live"),
+        "refused the user or the password",
+    );
+}
+
+#[test]
+fn a_server_that_never_answers_and_a_missing_file_cost_only_the_catalog() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    assert_goes_on_without_the_catalog(
+        &format!("postgres://me:hunter2@{}/db?connect_timeout=1", silent.local_addr().unwrap()),
+        "did not answer",
+    );
+    assert_goes_on_without_the_catalog(
+        tempfile::tempdir().unwrap().path().join("none.duckdb").to_str().unwrap(),
+        "cannot read",
+    );
+}
