@@ -14,7 +14,7 @@ def main() -> None:
         sys.exit(__doc__)
     colline, shared = sys.argv[1], Path(sys.argv[2])
     files = [shared / "cases" / f"{suite}.jsonl" for suite in SUITES]
-    command = [sys.executable, shared / "tools" / "score_cases.py", "-v", colline, *files]
+    command: list[str | Path] = [sys.executable, shared / "tools" / "score_cases.py", "-v", colline, *files]
     report = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     print(report, end="")
     total = re.search(r"^total: (\d+)/(\d+) right", report, re.MULTILINE)

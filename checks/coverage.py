@@ -26,10 +26,8 @@ import sqlglot
 import yaml
 from sqlglot import exp
 
-FOLDERS = {"sparksql": "spark"} | {
-    name: name
-    for name in "ansi bigquery clickhouse databricks duckdb hive mysql oracle postgres redshift snowflake sqlite trino tsql".split()  # noqa: SIM905
-}
+DIALECTS = "ansi bigquery clickhouse databricks duckdb hive mysql oracle postgres redshift snowflake sqlite trino tsql"
+FOLDERS = {name: name for name in DIALECTS.split()} | {"sparksql": "spark"}
 QUERIES = {"select_statement", "set_expression", "with_compound_statement", "values_clause", "pipe_statement"}
 FIRST_WORDS = {"select", "with", "from", "values", "insert", "update", "delete", "merge", "replace", "pivot", "unpivot"}
 NAMING_CLAUSES = {"hint", "hints", "settings", "into"}
@@ -49,8 +47,8 @@ class Statement:
 
 def walk(tree: Any) -> Iterator[tuple[str, Any]]:
     for item in tree if isinstance(tree, list) else [tree]:
-        for key, value in item.items() if isinstance(item, dict) else []:
-            yield key, value
+        if isinstance(item, dict):
+            yield from item.items()
 
 
 def leaves(tree: Any) -> Iterator[str]:

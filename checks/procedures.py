@@ -13,7 +13,7 @@ from pathlib import Path
 
 import peer
 import sqlglot
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 VERBS = {TokenType.INSERT, TokenType.UPDATE, TokenType.DELETE, TokenType.MERGE}
 TARGET = 0.95

@@ -105,6 +105,8 @@ pub(crate) struct Rules {
     pub aliases_shadow_in_grouping: bool,
     /// A CTE can read itself without the word RECURSIVE.
     pub implicit_recursion: bool,
+    /// Under WITH RECURSIVE, a CTE can read one that is listed after it.
+    pub ctes_read_later_ones: bool,
     /// A subquery in FROM sees the items before it without the word LATERAL.
     pub implicit_lateral: bool,
     /// In `a.b`, `a` can be a column.
@@ -217,6 +219,7 @@ pub(crate) const ANSI: Rules = Rules {
     aliases_shadow_columns: false,
     aliases_shadow_in_grouping: false,
     implicit_recursion: false,
+    ctes_read_later_ones: false,
     implicit_lateral: false,
     struct_fields: false,
     row_values: false,
@@ -248,6 +251,7 @@ pub(crate) const GENERIC: Rules = Rules {
 };
 
 pub(crate) const POSTGRES: Rules = Rules {
+    ctes_read_later_ones: true,
     custom_operators: true,
     signed_intervals: false,
     empty_select_lists: true,
@@ -267,6 +271,7 @@ pub(crate) const POSTGRES: Rules = Rules {
 };
 
 pub(crate) const REDSHIFT: Rules = Rules {
+    ctes_read_later_ones: false,
     custom_operators: false,
     empty_select_lists: false,
     backslash_escapes: true,
@@ -285,6 +290,7 @@ pub(crate) const REDSHIFT: Rules = Rules {
 };
 
 pub(crate) const DUCKDB: Rules = Rules {
+    ctes_read_later_ones: false,
     custom_operators: false,
     values_columns: ("col", 0),
     empty_select_lists: false,
@@ -376,6 +382,7 @@ pub(crate) const SNOWFLAKE: Rules = Rules {
 };
 
 pub(crate) const BIGQUERY: Rules = Rules {
+    ctes_read_later_ones: true,
     unpivot_values_first: true,
     pivot_alias_first: true,
     double_quoted_strings: true,
@@ -479,6 +486,7 @@ pub(crate) const CLICKHOUSE: Rules = Rules {
 };
 
 pub(crate) const SQLITE: Rules = Rules {
+    ctes_read_later_ones: true,
     backtick_names: true,
     bracket_names: true,
     dot_commands: true,

@@ -130,6 +130,25 @@ impl Binder<'_> {
     fn array_join(&mut self, left: From, items: &[SelectItem], outer: &Scope) -> From {
         let (mut slots, mut sources, mut calls) = (left.row.slots().to_vec(), left.sources.clone(), Vec::new());
         for item in items {
+            let prefix = if let Some(Reference::Name(path)) = item.expr.as_reference() {
+                format!("{}.", path.last().text)
+            } else {
+                "\0".into()
+            };
+            let fields: Vec<_> =
+                left.row.known().filter_map(|(name, id)| Some((name.text.strip_prefix(&prefix)?, id))).collect();
+            if !fields.is_empty() {
+                // A nested column, whose fields are stored apart.
+                let name = item.aliases.first().cloned().unwrap_or_else(|| Name::exact(prefix.trim_end_matches('.')));
+                let element = |(field, id)| {
+                    Slot::Known(
+                        Name::exact(field),
+                        self.computed(Name::exact(field), Expr::call("ARRAYJOIN", vec![Expr::column(id)])),
+                    )
+                };
+                sources.push(Source::unnamed(left.relation, fields.into_iter().map(element).collect()).renamed(name));
+                continue;
+            }
             let array = self.in_clause("ARRAY JOIN", |binder| binder.expr(&item.expr, &outer.inner(&left)));
             let call = Expr::call("ARRAYJOIN", vec![array]);
             let own = if let Some(Reference::Name(path)) = item.expr.as_reference() { Some(path.last()) } else { None };

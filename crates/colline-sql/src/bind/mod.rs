@@ -2,6 +2,7 @@
 
 mod create;
 mod expr;
+mod fields;
 mod from;
 mod insert;
 mod join;

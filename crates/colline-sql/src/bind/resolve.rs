@@ -9,7 +9,7 @@ use colline_graph::{Category, Certainty, Text};
 use super::Binder;
 use super::scope::{Alias, Aliases, Scope, Source};
 use super::tail::{Claim, TailId};
-use crate::expr::{Brackets, Form};
+use crate::expr::Brackets;
 use crate::name::{Name, dotted};
 use crate::plan::{ColumnId, Dataset, Definition, Expr, Operator, Scan};
 use crate::syntax::{Path, VariableId};
@@ -33,8 +33,7 @@ impl Binder<'_> {
             }
         };
         self.note_use(&value, path);
-        let field = |value, name: &Name| Expr::Node(Form::Field(format!(".{}", name.text).into()), vec![value]);
-        path.parts[used..].iter().take(64).fold(value, field)
+        path.parts[used..].iter().take(64).fold(value, |value, name| self.field(value, name))
     }
 
     /// Marks a column as named, and reports the guess that finding it took.
@@ -87,6 +86,12 @@ impl Binder<'_> {
         let name = &path.parts[0];
         if let Some(value) = self.with_value(name, scope) {
             return Some((value, 1));
+        }
+        // ClickHouse stores a nested column's field as a column whose name has the dot.
+        if let ([_, field, ..], true) = (&path.parts[..], self.rules.clickhouse_forms)
+            && let Some(column) = scope.from.row.find(&Name::exact(format!("{}.{}", name.text, field.text))).first()
+        {
+            return Some((Expr::column(*column), 2));
         }
         let may_be_open = path.variable.is_none() && (path.parts.len() == 1 || self.rules.struct_fields);
         let mut deferred: [Vec<TailId>; 2] = Default::default();

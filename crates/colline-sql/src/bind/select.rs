@@ -42,6 +42,8 @@ impl Binder<'_> {
         }
         let row = self.in_clause("SELECT", |binder| binder.outputs(&select.items, &scope));
 
+        self.exprs(&select.excluded, &scope);
+
         let mut relation = from.relation;
         if is_hierarchical {
             let conditions = self.in_clause("CONNECT BY", |binder| binder.exprs(&select.hierarchy, &scope));
@@ -75,11 +77,20 @@ impl Binder<'_> {
     }
 
     pub(super) fn outputs(&mut self, items: &[SelectItem], scope: &Scope) -> Row {
-        let mut slots = Vec::with_capacity(items.len());
-        for item in items {
+        let (mut slots, mut early) = (Vec::with_capacity(items.len()), vec![None; items.len()]);
+        for (index, item) in items.iter().enumerate() {
+            if self.rules.aliases_shadow_columns {
+                self.bind_later_aliases(items, index, index, &mut early, scope);
+            }
             match (&item.expr, repeating_star(&item.expr)) {
+                _ if let Some(bound) = early[index].take() => slots.extend(bound),
                 (syntax::Expr::Ref(Reference::Star(star)), _) if item.aliases.is_empty() => {
                     slots.extend(self.star(star, scope))
+                }
+                // Trino's `r.* AS (x, y)`.
+                (syntax::Expr::Ref(Reference::Star(star)), None) if item.aliases.len() > 1 => {
+                    let row = self.star(star, scope).into();
+                    slots.extend(self.with_column_names(row, &item.aliases).into_slots());
                 }
                 (syntax::Expr::Ref(Reference::Star(star)), _) => self.repeated_outputs(item, star, scope, &mut slots),
                 (_, Some(star)) => self.repeated_outputs(item, star, scope, &mut slots),
@@ -108,6 +119,30 @@ impl Binder<'_> {
             slots.insert(first, self.add_tail(TailKind::Any(tails), Claim::Table));
         }
         slots.into()
+    }
+
+    /// In ClickHouse an output can use the alias of one that comes after it, which is then bound first.
+    fn bind_later_aliases(
+        &mut self,
+        items: &[SelectItem],
+        user: usize,
+        current: usize,
+        early: &mut [Option<Vec<Slot>>],
+        scope: &Scope,
+    ) {
+        let mut names = Vec::new();
+        items[user].expr.for_each_reference(&mut |reference| {
+            names.extend(if let Reference::Name(path) = reference { Some(&path.parts[0]) } else { None })
+        });
+        for (index, item) in items.iter().enumerate().skip(current + 1) {
+            if early[index].is_none()
+                && matches!(&item.aliases[..], [alias] if names.iter().any(|name| name.matches(alias)))
+            {
+                early[index] = Some(Vec::new());
+                crate::limits::with_stack(|| self.bind_later_aliases(items, index, current, early, scope));
+                self.output(item, scope, early[index].get_or_insert_default());
+            }
+        }
     }
 
     fn output(&mut self, item: &SelectItem, scope: &Scope, slots: &mut Vec<Slot>) {

@@ -7,7 +7,6 @@ use super::Binder;
 use super::row::Slot;
 use super::scope::Scope;
 use super::tail::{Claim, TailKind};
-use crate::expr::Form;
 use crate::name::Name;
 use crate::plan::{ColumnId, Expr};
 use crate::syntax::{self, NameFilter, Path, Reference, Star, StarOf};
@@ -62,8 +61,8 @@ impl Binder<'_> {
             }
             StarOf::Qualifier(path) => match scope.sources(&path.parts).first() {
                 // The star of an array's element is its fields.
-                Some(source) if source.element.is_some() && self.rules.unnest_gives_values => {
-                    source.row.tails().map(|tail| self.promoted(tail)).collect()
+                Some(source) if let (Some(element), true) = (source.element, self.rules.unnest_gives_values) => {
+                    self.fields_of(Expr::column(element))
                 }
                 Some(source) => source
                     .row
@@ -96,23 +95,9 @@ impl Binder<'_> {
         }
     }
 
-    fn promoted(&mut self, tail: super::tail::TailId) -> Slot {
-        self.add_tail(TailKind::Except(tail, Vec::new()), Claim::Table)
-    }
-
     /// The fields of a struct. Those of `STRUCT(a AS x, b)` are known; any other's are a tail.
     fn fields_of(&mut self, value: Expr) -> Vec<Slot> {
-        let defined = value.as_column().map(|column| &self.plan.column(self.plan.original(column)).definition);
-        let constructor =
-            if let Some(crate::plan::Definition::Computed { expr, .. }) = defined { expr } else { &value };
-        let field = |argument: &Expr| match argument {
-            Expr::Node(Form::Phrase, parts) if let [value, _, Expr::Word(name)] = &parts[..] => {
-                Some((Name::loose(name.to_lowercase()), value.clone()))
-            }
-            _ => argument.as_column().map(|column| (self.plan.column(column).name.clone(), argument.clone())),
-        };
-        let fields = constructor.as_call().filter(|(function, _)| function.name == "STRUCT");
-        match fields.and_then(|(_, arguments)| arguments.iter().map(field).collect::<Option<Vec<_>>>()) {
+        match self.struct_fields(&value).or_else(|| self.element_fields(&value)) {
             Some(fields) => {
                 fields.into_iter().map(|(name, value)| Slot::Known(name.clone(), self.computed(name, value))).collect()
             }

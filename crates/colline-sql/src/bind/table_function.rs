@@ -127,6 +127,16 @@ impl Binder<'_> {
     /// The columns of one call. `wanted` is how many an alias lists, or 0.
     fn function_slots(&mut self, call: &Expr, wanted: usize, alias: Option<&Name>, at: Offset) -> Vec<Slot> {
         let Some((function, arguments)) = call.as_call() else { return Vec::new() };
+        let spreads = function.name.starts_with("INLINE")
+            || (function.name == "UNNEST" && (wanted > 1 || (alias.is_none() && self.rules.unnest_gives_values)));
+        if let Some(fields) =
+            self.element_fields(call).filter(|fields| spreads && (wanted == 0 || wanted == fields.len()))
+        {
+            return fields
+                .into_iter()
+                .map(|(name, value)| Slot::Known(name.clone(), self.computed(name, value)))
+                .collect();
+        }
         let own_name = Name::loose(function.name.to_lowercase());
         let whole = self.computed(own_name.clone(), call.clone());
         let part = |binder: &mut Self, name: Name, arguments| {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::Binder;
 use super::row::{Row, Slot};
-use crate::expr::Form;
+
 use crate::limits::with_stack;
 use crate::name::Name;
 use crate::plan::{ColumnId, Definition, Expr, RelationId};
@@ -118,7 +118,7 @@ impl Binder<'_> {
                 Definition::Set(*operator, Some(columns).filter(|columns| !columns.is_empty())?)
             }
             TailKind::Fields(value) => {
-                let expr = Expr::Node(Form::Field(format!(".{}", name.text).into()), vec![Expr::column(*value)]);
+                let expr = self.field(Expr::column(*value), name);
                 Definition::Computed { expr, aggregate: None }
             }
             TailKind::Every(column) => return Some(*column),

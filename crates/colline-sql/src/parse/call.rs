@@ -88,7 +88,13 @@ impl Reader<'_, '_> {
             let extracts = function == "extract"
                 && position == 1
                 && (is_unit || reader.peek(1) == "from" || reader.peek_past(1) == "from");
-            if extracts || (is_unit && takes_date_part(function, position - 1, count, reader.rules.bare_date_parts)) {
+            // Snowflake's `TRUNC(d, month)`. A short name there is likelier a number of digits.
+            let truncates =
+                function == "trunc" && position == 2 && is_unit && reader.rules.stages && reader.word().len() > 2;
+            if extracts
+                || truncates
+                || (is_unit && takes_date_part(function, position - 1, count, reader.rules.bare_date_parts))
+            {
                 has_unit = true;
                 let start = reader.index();
                 reader.advance(1);
@@ -211,6 +217,12 @@ impl Reader<'_, '_> {
             }
         }
         Ok(Expr::phrase(parts))
+    }
+
+    pub(super) fn lambda_or_expr(&mut self) -> Parsed<Expr> {
+        let parameters = self.lambda_parameters()?;
+        let body = self.expr()?;
+        Ok(parameters.into_iter().fold(body, |body, parameters| Expr::Node(Form::Lambda(parameters), vec![body])))
     }
 
     fn lambda_parameters(&mut self) -> Parsed<Option<Vec<Name>>> {

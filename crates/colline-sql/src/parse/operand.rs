@@ -21,7 +21,7 @@ impl Reader<'_, '_> {
             "-" => return self.prefixed("NEGATION"),
             "+" => return self.prefixed("IDENTITY"),
             "~" => return self.prefixed("BITWISE_NOT"),
-            "@" | "|/" | "||/" | "@@" => return self.prefixed("PREFIX"),
+            "@" | "!!" | "|/" | "||/" | "@@" => return self.prefixed("PREFIX"),
             "prior" | "connect_by_root" if next_starts_operand() && !self.rules.transact && !self.is_alias_next() => {
                 return self.prefixed("PRIOR");
             }
@@ -463,9 +463,8 @@ impl Reader<'_, '_> {
 
     /// The right side of ClickHouse's IN, where a bare name is a table unless a WITH gave it a value.
     pub(super) fn table_or_operand(&mut self) -> Parsed<Expr> {
-        let is_cte = |reader: &Self| reader.state().ctes.iter().any(|cte| cte.text == reader.text());
-        let is_table =
-            self.at_name() && self.peek(1) != "(" && self.peek(1) != "[" && (self.peek(1) == "." || is_cte(self));
+        let is_value = self.state().value_names.iter().any(|name| name.text == self.text());
+        let is_table = self.at_name() && self.peek(1) != "(" && self.peek(1) != "[" && !is_value;
         if !is_table {
             return self.operand();
         }

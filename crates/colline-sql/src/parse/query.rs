@@ -1,5 +1,8 @@
 //! WITH, set operations, VALUES and the clauses that end a query.
 
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
+
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
@@ -38,7 +41,7 @@ impl Reader<'_, '_> {
     }
 
     fn with(&mut self) -> Parsed<With> {
-        let mut with = With { recursive: self.eat("recursive"), ..With::default() };
+        let (mut with, mut starts) = (With { recursive: self.eat("recursive"), ..With::default() }, Vec::new());
         // Trino and Oracle can define functions first; T-SQL, XML namespaces.
         while self.at("function") && self.peek(2) == "(" {
             self.skip_until(|reader| reader.at("return"));
@@ -52,17 +55,49 @@ impl Reader<'_, '_> {
             if self.eat("xmlnamespaces") {
                 self.skip_brackets();
             } else if self.rules.clickhouse_forms && !self.at_cte() {
-                let value = self.expr()?;
+                let value = self.lambda_or_expr()?;
                 self.expect("as")?;
-                with.values.push((self.any_name()?, value));
+                let name = self.any_name()?;
+                self.state().value_names.push(name.clone());
+                with.values.push((name, value));
             } else {
                 with.recursive |= self.eat("recursive");
+                starts.push(self.state().mentions.len());
                 with.ctes.push(self.cte(with.recursive)?);
             }
             if !self.eat(",") || (self.rules.trailing_commas && self.at("select")) {
+                if with.recursive && self.rules.ctes_read_later_ones {
+                    with.ctes = self.in_reading_order(with.ctes, &starts);
+                }
                 return Ok(with);
             }
         }
+    }
+
+    /// Puts each CTE after those that it reads. `starts` has the first of each one's mentions.
+    fn in_reading_order(&self, ctes: Vec<Cte>, starts: &[usize]) -> Vec<Cte> {
+        let mut state = self.state();
+        let positions: FxHashMap<&Name, usize> = ctes.iter().map(|cte| &cte.name).zip(0..).collect();
+        let mut graph = DiGraph::<(), ()>::new();
+        ctes.iter().for_each(|_| _ = graph.add_node(()));
+        for (slot, mention) in state.mentions.iter_mut().enumerate().skip(starts[0]) {
+            if let [only] = &mention.parts[..]
+                && let Some(read) = positions.get(only)
+            {
+                mention.is_cte = true;
+                graph.add_edge(
+                    NodeIndex::new(starts.partition_point(|start| *start <= slot) - 1),
+                    NodeIndex::new(*read),
+                    (),
+                );
+            }
+        }
+        let mut ctes: Vec<Option<Cte>> = ctes.into_iter().map(Some).collect();
+        petgraph::algo::kosaraju_scc(&graph)
+            .into_iter()
+            .flatten()
+            .filter_map(|node| ctes[node.index()].take())
+            .collect()
     }
 
     fn at_cte(&mut self) -> bool {

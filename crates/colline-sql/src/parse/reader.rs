@@ -37,6 +37,8 @@ pub(super) struct State {
     /// Problems that did not stop the reading.
     pub problems: Vec<Problem>,
     pub ctes: Vec<Name>,
+    /// The aliases that ClickHouse's WITH and select lists have given so far.
+    pub value_names: Vec<Name>,
     /// Where `SELECT … INTO` puts its rows, and whether that is a temporary table.
     pub into: Option<(Destination, bool)>,
     pub in_routine: bool,

@@ -3,7 +3,7 @@
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
-use crate::syntax::{Body, Destination, Expr, GroupBy, Joined, Path, Reference, Select, SelectItem};
+use crate::syntax::{Body, Destination, Expr, GroupBy, Joined, Path, Reference, Select, SelectItem, Star, StarOf};
 
 impl Reader<'_, '_> {
     /// `FROM t`, `FROM t SELECT a`, or Hive's `FROM t INSERT … INSERT …`.
@@ -34,6 +34,7 @@ impl Reader<'_, '_> {
         if self.at("into") && self.state().in_routine {
             self.select_into()?;
         }
+        let is_value_table = self.at_all(&["as", "value", "struct"]);
         self.select_modifiers(&mut select)?;
         select.items = if is_script || self.at_all(&["transform", "("]) && matches!(self.peek_past(1), "using" | "row")
         {
@@ -44,9 +45,17 @@ impl Reader<'_, '_> {
         } else {
             self.commas(Self::select_item)?
         };
+        // BigQuery's `SELECT AS VALUE STRUCT(a, b)` has the struct's fields for columns.
+        if let Some(item) = select.items.pop_if(|_| is_value_table) {
+            select.items.push(SelectItem::of_star(Star {
+                of: StarOf::Value(item.expr),
+                at: item.at,
+                ..Star::default()
+            }));
+        }
         // Redshift's EXCLUDE comes after the whole list.
         if let Some(names) = self.after(&["exclude"], |reader| reader.one_or_bracketed(Self::path))? {
-            exclude(&mut select.items, &names);
+            select.excluded = exclude(&mut select.items, &names);
         }
         self.select_clauses(&mut select)?;
         Ok(select)
@@ -139,8 +148,11 @@ impl Reader<'_, '_> {
         {
             return self.assigning_item();
         }
+        if let Some(star) = self.quoted_pattern_star() {
+            return Ok(SelectItem::of_star(star));
+        }
         let expr = self.expr()?;
-        let aliases = match self.eat("as") {
+        let aliases: Vec<Name> = match self.eat("as") {
             true if self.at("(") => self.column_names()?,
             true if self.at("from") && self.kind_at(1) == Kind::Word && !self.rules.empty_select_lists => {
                 return Err(self.expected("a name"));
@@ -151,6 +163,7 @@ impl Reader<'_, '_> {
             false if (self.at_name() && !self.at_clause()) || self.kind() == Kind::String => vec![self.any_name()?],
             false => Vec::new(),
         };
+        self.state().value_names.extend(aliases.iter().filter(|_| self.rules.clickhouse_forms).cloned());
         Ok(SelectItem { expr, aliases, at })
     }
 
@@ -294,17 +307,20 @@ impl Reader<'_, '_> {
     }
 }
 
-fn exclude(items: &mut Vec<SelectItem>, names: &[Path]) {
+/// Takes out the outputs of these names, and gives their expressions. Any other name is left out of the first star.
+fn exclude(items: &mut Vec<SelectItem>, names: &[Path]) -> Vec<Expr> {
     let mut starred = names.to_vec();
-    items.retain(|item| {
+    let is_named = |item: &mut SelectItem| {
         let own = if let Expr::Ref(Reference::Name(path)) = &item.expr { Some(path.last()) } else { None };
         let is_item = |path: &Path| item.aliases.first().or(own).is_some_and(|name| name.matches(path.last()));
         starred.retain(|path| !is_item(path));
-        !names.iter().any(is_item)
-    });
+        names.iter().any(is_item)
+    };
+    let excluded = items.extract_if(.., is_named).map(|item| item.expr).collect();
     for item in items {
         if let Expr::Ref(Reference::Star(star)) = &mut item.expr {
             star.except.append(&mut starred);
         }
     }
+    excluded
 }

@@ -2,7 +2,8 @@
 
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
-use crate::syntax::{Expr, NameFilter, Reference, Star, StarOf};
+use crate::name::Name;
+use crate::syntax::{Expr, NameFilter, Path, Reference, Star, StarOf};
 
 impl Reader<'_, '_> {
     /// `*`, DuckDB's `*COLUMNS(…)`, or Snowflake's `** array`.
@@ -19,6 +20,14 @@ impl Reader<'_, '_> {
             star.repeats = false;
         }
         Ok(unpacked)
+    }
+
+    /// Hive's `` `(ds|hr)?+.+` ``, which is every column but those.
+    pub(super) fn quoted_pattern_star(&mut self) -> Option<Star> {
+        let (at, names) = (self.offset(), self.text().strip_prefix("`(")?.strip_suffix(")?+.+`")?);
+        self.advance(1);
+        let except = names.split('|').map(|name| Path::implied(Name::unquoted(name, self.rules), at)).collect();
+        Some(Star { except, at, ..Star::default() })
     }
 
     /// `COLUMNS(…)`.

@@ -37,6 +37,10 @@ impl Reader<'_, '_> {
                 parts.extend(self.rules.implicit_schema.map(Name::exact));
             }
         }
+        // BigQuery's name for the dataset of temporary tables.
+        if self.rules.project_paths && parts.len() == 2 && parts[0].is("_session") {
+            parts.remove(0);
+        }
         // Oracle's `orders@remote`.
         if self.at("@") && self.is_joined(0) && self.is_joined(1) {
             self.advance(1);

@@ -93,6 +93,8 @@ pub(crate) struct Select {
     /// The operand of TOP.
     pub top: Option<Expr>,
     pub items: Vec<SelectItem>,
+    /// Outputs that Redshift's EXCLUDE takes out again.
+    pub excluded: Vec<Expr>,
     pub from: Vec<Joined>,
     /// WHERE and PREWHERE.
     pub filters: Vec<Expr>,
