@@ -39,7 +39,7 @@ fn decode(mut bytes: Vec<u8>) -> String {
     if bytes.starts_with(b"\xef\xbb\xbf") {
         bytes.drain(..3);
     }
-    // Bytes that are not UTF-8 are Windows-1252. They are taken one run at a time, since a file can have been edited in both.
+    // Bytes that are not UTF-8 are Windows-1252. They go run by run, since a file can be edited in both.
     String::from_utf8(bytes).unwrap_or_else(|error| {
         let runs = error.as_bytes().utf8_chunks();
         runs.flat_map(|run| [run.valid().into(), WINDOWS_1252.decode_without_bom_handling(run.invalid()).0]).collect()

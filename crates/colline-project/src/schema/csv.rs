@@ -8,6 +8,9 @@ use indexmap::IndexMap;
 /// How many rows of titles and notes may come before the header.
 const MAX_ROWS_BEFORE_HEADER: usize = 50;
 
+/// Each with its ordinal position, or 0 where the file gives none.
+type Columns = Vec<(u64, Column)>;
+
 /// The position of each field that we read.
 struct Header {
     record: StringRecord,
@@ -64,7 +67,7 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (header, records) = rows(&text)
         .ok_or("no row names both table_name and column_name, as the header of information_schema.columns does")?;
-    let mut tables: IndexMap<Vec<Text>, Vec<(u64, Column)>> = IndexMap::new();
+    let mut tables: IndexMap<Vec<Text>, Columns> = IndexMap::new();
     for record in records {
         let record = record.map_err(|error| error.to_string())?;
         let line = record.position().map_or(0, |position| position.line());
@@ -95,22 +98,25 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
             ));
         }
         let number = |text: &str| {
-            text.split(['.', ','])
-                .next()
-                .and_then(|whole| whole.parse().ok())
+            text.replace(',', ".")
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.fract() == 0.0)
+                .map(|number| number as u64)
                 .ok_or(format!("line {line}: ordinal_position \"{text}\" is not a whole number"))
         };
         let mut column = Column::new(name);
         (column.data_type, column.label) = (cell(header.data_type).map(Into::into), cell(header.label).map(Into::into));
         // MySQL's only catalog is called `def`, and is in no name.
         let qualifiers = [cell(header.qualifiers[0]).filter(|catalog| *catalog != "def"), cell(header.qualifiers[1])];
-        let full_name = qualifiers.into_iter().flatten().chain([table]).map(Into::into).collect();
-        tables.entry(full_name).or_default().push((cell(header.position).map_or(Ok(u64::MAX), number)?, column));
+        let full_name: Vec<Text> = qualifiers.into_iter().flatten().chain([table]).map(Into::into).collect();
+        let position = header.position.map_or(Ok(0), |index| number(record.get(index).unwrap_or_default()))?;
+        tables.entry(full_name).or_default().push((position, column));
     }
     if tables.is_empty() {
         return Err("it has a header and no rows".into());
     }
-    for (name, mut columns) in tables {
+    for (name, mut columns) in joined_across_case(tables) {
         columns.sort_by_key(|(position, _)| *position);
         let mut seen = std::collections::BTreeSet::new();
         let mut table = CatalogTable::new(
@@ -121,4 +127,20 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
         catalog.insert(&name[0], table);
     }
     Ok(())
+}
+
+/// Rows that spell a table's name in another case are that table's, unless they repeat one of its columns or positions.
+fn joined_across_case(tables: IndexMap<Vec<Text>, Columns>) -> impl Iterator<Item = (Vec<Text>, Columns)> {
+    let mut by_folded_name: IndexMap<String, Vec<(Vec<Text>, Columns)>> = IndexMap::new();
+    for (name, mut columns) in tables {
+        let namesakes = by_folded_name.entry(name.join(".").to_lowercase()).or_default();
+        let repeats = |known: &Columns| {
+            known.iter().any(|a| columns.iter().any(|b| a.1.name == b.1.name || (a.0 == b.0 && a.0 > 0)))
+        };
+        match namesakes.iter_mut().find(|(_, known)| !repeats(known)) {
+            Some((_, known)) => known.append(&mut columns),
+            None => namesakes.push((name, columns)),
+        }
+    }
+    by_folded_name.into_values().flatten()
 }

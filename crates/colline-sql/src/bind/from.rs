@@ -111,7 +111,7 @@ impl Binder<'_> {
     /// Whether `o.items` in FROM is an array of the table `o` beside it, and not a table in a schema `o`.
     fn is_array_path(&self, name: &TableName, beside: &Scope) -> bool {
         let [first, second, ..] = &name.path.parts[..] else { return false };
-        // With no alias, `sales.targets` beside `raw.sales` is likelier a table, unless the dialect always reads it as a path.
+        // With no alias, `sales.targets` beside `raw.sales` is a table, unless the dialect always reads a path.
         let is_not_schema = |source: &Source| match &source.name[..] {
             [.., schema, _] => self.rules.unnest_gives_values && !schema.matches(first),
             _ => true,

@@ -10,7 +10,7 @@ use super::scope::{From, Scope, Source};
 use super::tail::{Claim, TailKind};
 use super::{Binder, Bound};
 use crate::name::Name;
-use crate::plan::{ColumnId, Dataset, Definition, Expr, Mode, RelationId, Scan};
+use crate::plan::{Column, ColumnId, Dataset, Definition, Expr, Mode, RelationId, Scan};
 use crate::schema::Schema;
 use crate::syntax::{
     Body, Destination, Insert, InsertArm, Path, Query, Returning, SelectItem, TableName, Upsert, Write, WriteKind,
@@ -240,7 +240,13 @@ impl Binder<'_> {
             self.report(Category::Unresolved, table, format!("{width} values are given for {} columns", names.len()));
         }
         let columns = self.by_position(row, names.len(), true);
-        let is_unplaced = |id: &ColumnId| matches!(&self.plan.column(*id).definition, Definition::Guess(_, among) if self.plan.column(*id).name.is_star() && !matches!(self.plan.column(among[0]).definition, Definition::Unknown));
+        // A star over something that we do not model has been reported already.
+        let is_unplaced = |id: &ColumnId| match self.plan.column(*id) {
+            Column { name, definition: Definition::Guess(_, among), .. } if name.is_star() => {
+                !matches!(self.plan.column(among[0]).definition, Definition::Unknown)
+            }
+            _ => false,
+        };
         if !reads_files && columns.iter().any(is_unplaced) {
             let star = Path { parts: vec![Name::star()], length: 0, ..table.clone() };
             self.report(

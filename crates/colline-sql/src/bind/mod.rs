@@ -6,6 +6,7 @@ mod fields;
 mod from;
 mod insert;
 mod join;
+mod output_name;
 mod pipe;
 mod query;
 mod reshape;
@@ -124,10 +125,9 @@ impl<'a> Binder<'a> {
     /// `NEW` and `OLD`, which a trigger's statements see from outside.
     fn trigger_rows(&mut self) -> From {
         let mut rows = self.no_tables();
-        for name in self.trigger.map_or(&[][..], |_| &["new", "old"]) {
-            let Some(table) = self.trigger else { break };
-
-            rows.sources.push(self.scan_table(table, true, false).renamed(Name::loose(*name)));
+        if let Some(table) = self.trigger {
+            rows.sources =
+                ["new", "old"].map(|name| self.scan_table(table, true, false).renamed(Name::loose(name))).into();
         }
         rows
     }

@@ -9,7 +9,7 @@ use super::tail::{Claim, TailKind};
 use crate::expr::{Brackets, Form};
 use crate::limits::MAX_ROW_WIDTH;
 use crate::name::Name;
-use crate::plan::{ColumnId, Expr, Operator, RelationId};
+use crate::plan::{Expr, Operator, RelationId};
 use crate::syntax::{self, MatchRecognize, Pivot, Reference, Reshape, SelectItem, Unpivot};
 
 impl Binder<'_> {
@@ -155,7 +155,7 @@ impl Binder<'_> {
         let keys = self.outputs(&keys, &scope).into_slots();
         let measures = self.outputs(&clause.measures, &scope).into_slots();
 
-        let mut choosing: Vec<Expr> = self.columns_of(&keys).into_iter().map(|id: ColumnId| Expr::column(id)).collect();
+        let mut choosing: Vec<Expr> = self.columns_of(&keys).into_iter().map(Expr::column).collect();
         choosing.extend(self.exprs(&clause.order_by, &scope));
         let mut relation = self.plan.add_relation(Operator::Aggregate(choosing), [input.relation]);
         for condition in &clause.conditions {

@@ -11,7 +11,6 @@ use crate::expr::Form;
 use crate::limits::MAX_ROW_WIDTH;
 use crate::name::Name;
 use crate::plan::{ColumnId, Definition, Expr, Operator, RelationId};
-use crate::rules::UnnamedOutputs;
 use crate::syntax::{self, GroupBy, Path, Reference, Select, SelectItem};
 
 /// A row with more tails than this has them as one.
@@ -49,8 +48,7 @@ impl Binder<'_> {
             let conditions = self.in_clause("CONNECT BY", |binder| binder.exprs(&select.hierarchy, &scope));
             relation = self.plan.add_relation(Operator::Join(syntax::JoinKind::Inner, conditions), [relation]);
         }
-        // SQLite has no lateral aliases in its select list, but WHERE sees them. Elsewhere a closed row would reject the name.
-        sees(lateral || from.row.is_closed(), false);
+        sees(lateral || self.rules.aliases_in_where, false);
         for condition in &select.filters {
             relation = self.filtered(relation, condition, &scope, "WHERE");
         }
@@ -209,74 +207,6 @@ impl Binder<'_> {
         }
     }
 
-    /// The name that the engine gives an output with no alias. One that we make up is kept apart from its neighbours'.
-    fn default_name(&self, written: &syntax::Expr, value: &Expr, earlier: &[Slot]) -> Name {
-        if let Some(Reference::Name(path)) = written.as_reference() {
-            // A catalog's spelling, where the name was matched without case.
-            let known = value.as_column().map(|id| &self.plan.column(id).name);
-            return known.filter(|name| name.matches(path.last())).unwrap_or(path.last()).clone();
-        }
-        let name = match (
-            self.inner_name(written, self.rules.unnamed_outputs == UnnamedOutputs::Function),
-            self.rules.unnamed_outputs,
-        ) {
-            (Some(name), _) => name,
-            (None, UnnamedOutputs::Function) => Name::exact("?column?"),
-            (None, UnnamedOutputs::Position("f", suffix)) => {
-                let unnamed = earlier.iter().filter(|slot| matches!(slot, Slot::Known(name, _) if name.text.starts_with('f') && name.text.ends_with('_')));
-                Name::exact(format!("f{}{suffix}", unnamed.count()))
-            }
-            (None, UnnamedOutputs::Position(prefix, suffix)) => {
-                Name::exact(format!("{prefix}{}{suffix}", earlier.len()))
-            }
-            (None, UnnamedOutputs::Text) => {
-                let text = crate::derive::print(&self.plan, value).to_lowercase();
-                Name::loose(&text[..text.floor_char_boundary(255)])
-            }
-        };
-        let is_taken =
-            earlier.iter().rev().take(1_000).any(|slot| matches!(slot, Slot::Known(other, _) if other.matches(&name)));
-        if is_taken { Name::exact(format!("{}_{}", name.text, earlier.len() + 1)) } else { name }
-    }
-
-    /// The name inside an expression that names its output: a field's, or with `through_calls` PostgreSQL's choice.
-    fn inner_name(&self, expr: &syntax::Expr, through_calls: bool) -> Option<Name> {
-        match expr.unbracketed() {
-            syntax::Expr::Node(Form::Field(field), _) if self.rules.struct_fields || through_calls => {
-                Some(Name::listed(field[1..].trim_matches(['"', '`']), self.rules))
-            }
-            _ if !through_calls => None,
-            syntax::Expr::Ref(Reference::Name(path)) => Some(path.last().clone()),
-            syntax::Expr::Ref(Reference::Subquery(query)) => {
-                let syntax::Body::Select(select) = &query.body else { return None };
-                select
-                    .items
-                    .first()
-                    .and_then(|item| item.aliases.first().cloned().or_else(|| self.inner_name(&item.expr, true)))
-            }
-            syntax::Expr::Node(Form::Call(function), parts) if function.name == "CAST" => {
-                let [value, _, data_type, ..] = parts[0].children().first()?.children() else { return None };
-                self.inner_name(value, true)
-                    .or_else(|| Some(Name::exact(data_type.as_word()?.split(['(', ' ']).next()?.to_lowercase())))
-            }
-            syntax::Expr::Node(Form::Call(function), _) => {
-                Some(Name::exact(function.name.rsplit('.').next()?.to_lowercase()))
-            }
-            syntax::Expr::Node(Form::Case, _) => Some(Name::exact("case")),
-            syntax::Expr::Node(Form::Index | Form::Operator("EXISTS" | "COLLATE"), parts) => {
-                self.inner_name(&parts[0], true)
-            }
-            syntax::Expr::Word(word)
-                if word.starts_with(|letter: char| letter.is_ascii_alphabetic())
-                    && !word.contains('\'')
-                    && *word != "NULL" =>
-            {
-                Some(Name::exact(word.to_lowercase()))
-            }
-            syntax::Expr::Ref(_) | syntax::Expr::Word(_) | syntax::Expr::Node(..) => None,
-        }
-    }
-
     /// Adds the grouping, if there is one, and ties it to the aggregates among the columns from `first_output` on.
     fn grouped(
         &mut self,
@@ -286,7 +216,10 @@ impl Binder<'_> {
         first_output: usize,
         scope: &Scope,
     ) -> RelationId {
-        let is_aggregate = |column: &crate::plan::Column| matches!(&column.definition, Definition::Computed { expr, aggregate: None } if expr.any(&Expr::is_grouping_call));
+        let is_aggregate = |column: &crate::plan::Column| match &column.definition {
+            Definition::Computed { expr, aggregate: None } => expr.any(&Expr::is_grouping_call),
+            _ => false,
+        };
         let aggregates: Vec<usize> =
             (first_output..self.plan.columns.len()).filter(|index| is_aggregate(&self.plan.columns[*index])).collect();
         let keys = match group_by {

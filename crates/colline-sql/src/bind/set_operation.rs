@@ -93,11 +93,12 @@ impl Binder<'_> {
             names.push(name.clone());
         }
         let is_open = |row: &Row| !row.is_closed();
-        if if operator.matching == Matching::CommonNames {
+        let has_tail = if operator.matching == Matching::CommonNames {
             rows.iter().all(is_open)
         } else {
             naming.iter().any(is_open)
-        } {
+        };
+        if has_tail {
             let tails =
                 rows.iter().map(|row| row.tails().map(|tail| self.tail_without(tail, &names)).collect()).collect();
             slots.push(self.add_tail(TailKind::Set(operator, tails), Claim::Table));

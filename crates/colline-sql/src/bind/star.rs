@@ -143,7 +143,7 @@ impl Binder<'_> {
         let row = source.map_or(&scope.from.row, |source| &source.row);
         let (own, count): (Vec<ColumnId>, _) = (row.find(path.last()), slots.len());
         own.iter().for_each(|id| self.plan.columns[id.index()].is_named = true);
-        slots.retain(|slot| !matches!(slot, Slot::Known(name, id) if name.matches(path.last()) && (source.is_none() || own.contains(id))));
+        slots.retain(|slot| !is_column(slot, path, source.map(|_| &own[..])));
         if slots.len() < count {
             return;
         }
@@ -177,7 +177,7 @@ impl Binder<'_> {
             .first()
             .filter(|_| path.parts.len() > 1)
             .map(|source| source.row.find(path.last()));
-        let position = slots.iter().position(|slot| matches!(slot, Slot::Known(name, id) if name.matches(path.last()) && own.as_ref().is_none_or(|own| own.contains(id))));
+        let position = slots.iter().position(|slot| is_column(slot, path, own.as_deref()));
         match position.map(|position| &slots[position]) {
             Some(Slot::Known(_, id)) => self.plan.columns[id.index()].is_named = true,
             _ if slots.iter().all(|slot| matches!(slot, Slot::Known(..))) => {
@@ -202,6 +202,11 @@ impl Binder<'_> {
             }
         }
     }
+}
+
+/// Whether the slot has the path's name and, where the path is qualified, is one of that source's `own` columns.
+fn is_column(slot: &Slot, path: &Path, own: Option<&[ColumnId]>) -> bool {
+    matches!(slot, Slot::Known(name, id) if name.matches(path.last()) && own.is_none_or(|own| own.contains(id)))
 }
 
 /// The `COLUMNS(…)` for each of whose columns an expression is repeated.

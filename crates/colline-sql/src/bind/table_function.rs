@@ -161,7 +161,7 @@ impl Binder<'_> {
                 vec![self.add_tail(TailKind::Fields(whole), Claim::Likely)]
             }
             Shape::Zipped if wanted == 0 => {
-                let name = alias.filter(|_| !self.rules.prefix_aliases).cloned().unwrap_or(own_name.clone());
+                let name = alias.filter(|_| !self.rules.unnest_names_column).cloned().unwrap_or(own_name.clone());
                 vec![Slot::Known(name, whole), self.add_tail(TailKind::Fields(whole), Claim::Weak)]
             }
             Shape::Single if wanted == 0 => {

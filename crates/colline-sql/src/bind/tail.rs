@@ -174,7 +174,9 @@ impl Binder<'_> {
         let has_better = tails.iter().any(|tail| self.claim(*tail) > Claim::Weak);
         let mut candidates = Vec::new();
         for &tail in tails {
-            if if proven { self.is_proven(tail, name) } else { !has_better || self.claim(tail) > Claim::Weak } {
+            let could_hold =
+                if proven { self.is_proven(tail, name) } else { !has_better || self.claim(tail) > Claim::Weak };
+            if could_hold {
                 candidates.extend(self.tail_column(tail, name));
             }
         }

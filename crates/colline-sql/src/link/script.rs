@@ -144,7 +144,10 @@ fn only_sets_up(statement: &Statement) -> bool {
     match &statement.kind {
         StatementKind::Use(_) | StatementKind::Unreadable => true,
         StatementKind::Query(query) => {
-            let assigns = |kind: &WriteKind| matches!(kind, WriteKind::Insert(insert) if matches!(insert.into, Destination::Variables(_)));
+            let assigns = |kind: &WriteKind| match kind {
+                WriteKind::Insert(insert) => matches!(insert.into, Destination::Variables(_)),
+                _ => false,
+            };
             matches!(&query.body, Body::Writes(writes) if writes.iter().all(|write| assigns(&write.kind)))
                 || (statement.flow.routine > 0 && statement.mentions.is_empty())
         }
@@ -186,7 +189,7 @@ pub(super) fn name_models(scripts: &mut [ParsedScript], settings: &Settings) {
         let parts = if is_shared { name(script.stem().unwrap_or_default()) } else { own.clone() };
         let statement = &mut script.statements[*position];
         if is_shared {
-            let detail = "several files have this name, so each is a model named by its path, and nothing that reads the name is linked to it";
+            let detail = "several files have this name, so each model takes its path, and readers are not linked";
             statement.problems.push(
                 Problem::new(Category::Ambiguous, "a model's name", detail, statement.at)
                     .about(crate::name::dotted(own)),

@@ -107,7 +107,7 @@ impl Versions {
         Some(versions)
     }
 
-    /// Follows one script or routine, noting what each write keeps and each read sees. Gives the last version that it wrote.
+    /// Follows one script or routine, noting what each write keeps and each read sees. Gives its last version.
     fn follow(
         &self,
         run: &[Event],

@@ -24,7 +24,7 @@ impl Reader<'_, '_> {
     fn is_chained_call(&self, path: &Path) -> bool {
         let is_schema =
             ["main", "pg_catalog", "system", "temp", "memory"].iter().any(|schema| path.parts[0].is(schema));
-        self.rules.prefix_aliases
+        self.rules.chained_calls
             && !is_schema
             && self.context.word(self.index().saturating_sub(2 * path.parts.len())) != "from"
     }
@@ -145,7 +145,8 @@ impl Reader<'_, '_> {
             };
             return self.argument_words(vec![value]);
         }
-        if self.at_query() && !self.at("(") && !(self.at("from") && function.ends_with("trim")) && !self.at("values") {
+        let is_operand = self.at("(") || self.at("values") || (self.at("from") && function.ends_with("trim"));
+        if self.at_query() && !is_operand {
             return Ok(Expr::Ref(Reference::Subquery(Box::new(self.query()?))));
         }
         let operand_follows = !matches!(self.peek(1), "," | ")" | "." | "as" | "order" | "is" | "in")

@@ -36,7 +36,7 @@ impl Reader<'_, '_> {
         if self.at("(") && !self.at_query() {
             create.elements = self.table_elements()?;
         }
-        while !self.at_end() && create.query.is_none() && !(self.at_transact_statement() && !self.at("with")) {
+        while create.query.is_none() && !self.at_end_of_options() {
             if !self.relation_option(&mut create, &mut locations, &mut feeds)? {
                 break;
             }
@@ -65,7 +65,7 @@ impl Reader<'_, '_> {
                 ..Insert::new(into, create.query.unwrap_or(Query::select(Vec::new(), None, at)))
             }
             .into_statement(),
-            None if has("view") && create.query.is_none() && !self.rules.names_start_with_digits => {
+            None if has("view") && create.query.is_none() && !self.rules.hive_forms => {
                 return Err(self.expected("`AS` and a query"));
             }
             None => StatementKind::Create(Box::new(create)),
@@ -193,10 +193,7 @@ impl Reader<'_, '_> {
         let before = |back: usize| self.context.word(self.index().saturating_sub(back));
         before(2) == "cluster"
             || before(1) == "grants"
-            || (self.kind_at(0) == Kind::Symbol
-                && before(2) == "="
-                && self.rules.stages
-                && self.context.token(self.index() - 1).kind == Kind::String)
+            || (before(2) == "=" && self.rules.stages && self.context.token(self.index() - 1).kind == Kind::String)
     }
 
     /// `WITH NO DATA`, `DISTRIBUTED BY (…)` and the like. Anything else after the query is left to be reported.

@@ -150,7 +150,10 @@ impl Walker {
         loop {
             let (at, kind) = (reader.offset(), reader.assignment()?);
             if !(matches!(reader.peek(2), "=" | ":=") && reader.kind_at(1) != Kind::Parameter && reader.eat(",")) {
-                reader.skip_until(|reader| !reader.rules.executable_comments);
+                // MySQL lets settings follow in the same list.
+                if reader.at(",") {
+                    reader.skip_until(Reader::at_statement_end);
+                }
                 return Ok(kind);
             }
             self.emit(reader, kind, at);
@@ -163,9 +166,7 @@ impl Reader<'_, '_> {
     fn initial_value(&mut self) -> Parsed<Option<Expr>> {
         let is_cursor = self.context.word(self.index().saturating_sub(2)) == "cursor"
             || (0..4).any(|ahead| self.peek(ahead) == "cursor");
-        while !matches!(self.word(), "," | "=" | ":=" | "default" | "for" | "is")
-            && !(self.at_statement_end() && !self.at("with"))
-        {
+        while !matches!(self.word(), "," | "=" | ":=" | "default" | "for" | "is") && !self.at_end_of_options() {
             if self.at("(") && is_cursor {
                 self.parameters()?;
             } else if matches!(self.word(), "array" | "struct" | "map") && self.peek(1) == "<" {

@@ -18,7 +18,7 @@ impl Reader<'_, '_> {
         match self.kind() {
             Kind::String => !self.rules.bracket_names,
             Kind::Variable => self.rules.stages,
-            Kind::QuotedName => self.rules.prefix_aliases && is_path(self.text()) && self.peek(1) != ".",
+            Kind::QuotedName => self.rules.quoted_files && is_path(self.text()) && self.peek(1) != ".",
             _ => {
                 is_format
                     && self.peek(1) == "."

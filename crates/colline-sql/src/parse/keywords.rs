@@ -229,7 +229,7 @@ impl Reader<'_, '_> {
             "with" => next != "(" || self.rules.clickhouse_forms,
             "values" => !matches!(next, ")" | "," | "." | "[" | "=" | "as" | "from"),
             "table" | "pivot" | "unpivot" | "pivot_wider" | "pivot_longer" => {
-                name_follows || (next == "(" && context.word(index) != "table" && self.rules.prefix_aliases)
+                name_follows || (next == "(" && context.word(index) != "table" && self.rules.pivot_statements)
             }
             _ => false,
         }
@@ -281,6 +281,11 @@ impl Reader<'_, '_> {
 
     pub(super) fn at_statement_end(&self) -> bool {
         self.at_end() || self.at_transact_statement()
+    }
+
+    /// As `at_statement_end`, where WITH would start an option and not a query.
+    pub(super) fn at_end_of_options(&self) -> bool {
+        self.at_statement_end() && !self.at("with")
     }
 
     /// Whether a comma that was just passed was a trailing one.

@@ -25,7 +25,7 @@ impl Reader<'_, '_> {
             "prior" | "connect_by_root" if next_starts_operand() && !self.rules.transact && !self.is_alias_next() => {
                 return self.prefixed("PRIOR");
             }
-            "binary" if self.rules.executable_comments && next_starts_operand() => return self.prefixed("BINARY"),
+            "binary" if self.rules.mysql_forms && next_starts_operand() => return self.prefixed("BINARY"),
             _ => {}
         }
         let primary = self.primary()?;

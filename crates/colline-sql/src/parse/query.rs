@@ -247,7 +247,7 @@ impl Reader<'_, '_> {
     /// Spark's `VALUES (1, 2) AS t (a, b)` needs no SELECT around it.
     fn values_with_alias(&mut self) -> Parsed<Body> {
         let (at, rows) = (self.offset(), Body::Values(self.values()?));
-        let may_have_alias = self.rules.names_start_with_digits && !self.rules.into_assigns;
+        let may_have_alias = self.rules.hive_forms;
         let Some(alias) = may_have_alias.then(|| self.alias()).transpose()?.flatten() else { return Ok(rows) };
         let table = Table { alias: Some(alias), ..Table::new(TableKind::Derived(Box::new(Query::new(rows, at))), at) };
         Ok(Body::Select(Box::new(Select {

@@ -47,7 +47,7 @@ impl Reader<'_, '_> {
     fn pivot_key(&mut self, pivot: &mut Pivot) -> Parsed<()> {
         let mut keys = vec![self.arithmetic()?];
         // Spark's `FOR a, b IN (…)`. In DuckDB each of those would be a key with values of its own.
-        while !self.rules.columns_expression && self.eat(",") {
+        while !self.rules.pivot_statements && self.eat(",") {
             keys.push(self.arithmetic()?);
         }
         pivot.keys.extend(keys.iter().flat_map(Expr::tuple_items).cloned());

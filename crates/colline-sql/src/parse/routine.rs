@@ -212,7 +212,7 @@ impl Reader<'_, '_> {
             "insert" | "update" | "delete" | "replace" | "select" | "merge" | "call" | "if" | "set" | "with"
             | "create" | "truncate" | "drop" => {
                 let is_clause =
-                    matches!(self.word(), "set" | "with") && !self.rules.executable_comments || previous == "character";
+                    matches!(self.word(), "set" | "with") && !self.rules.mysql_forms || previous == "character";
                 !self.rules.transact
                     && !is_clause
                     && matches!(kind, "procedure" | "trigger")

@@ -136,7 +136,7 @@ impl Walker {
                 // T-SQL goes on at the next statement. Elsewhere the chunk is the statement.
                 let failed_at = reader.index().max(start + 1);
                 reader.seek(start);
-                while !reader.at_end() && !(reader.index() >= failed_at && reader.at_fresh_statement()) {
+                while !reader.at_end() && (reader.index() < failed_at || !reader.at_fresh_statement()) {
                     reader.skip();
                 }
             }

@@ -181,7 +181,7 @@ impl Reader<'_, '_> {
 
     pub(super) fn select_clauses(&mut self, select: &mut Select) -> Parsed<()> {
         // An arm of Hive's multi-table insert may have a FROM of its own in place of the shared one.
-        let mut has_from = !select.from.is_empty() && !self.rules.names_start_with_digits;
+        let mut has_from = !select.from.is_empty() && !self.rules.hive_forms;
         loop {
             match (self.word(), self.peek(1)) {
                 ("into", _) | ("bulk", "collect") => self.select_into()?,

@@ -38,7 +38,7 @@ fn every_form_of_schema_gives_columns_in_order() {
         ),
         (
             "s.csv",
-            "table_schema,table_name,column_name,ordinal_position,data_type,comment\nshop,items,a,2,text,\nshop,items,z,1,int,Zed; last\n",
+            "table_schema,table_name,column_name,ordinal_position,data_type,comment\nshop,items,a,2.0,text,\nSHOP,Items,z,1,int,Zed; last\n",
         ),
         (
             "s.csv",

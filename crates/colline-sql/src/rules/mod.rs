@@ -1,0 +1,187 @@
+//! A dialect is data. Code asks about a behaviour named here, never which dialect it has.
+
+mod dialects;
+
+pub(crate) use dialects::*;
+
+pub(crate) struct Rules {
+    // What the text means.
+    /// `"x"` is a string, not a name.
+    pub double_quoted_strings: bool,
+    pub backtick_names: bool,
+    /// `[x]` is a name.
+    pub bracket_names: bool,
+    /// `'it\'s'`.
+    pub backslash_escapes: bool,
+    /// `$$text$$` and `$tag$text$tag$`.
+    pub dollar_strings: bool,
+    pub triple_quoted_strings: bool,
+    pub hash_comments: bool,
+    /// `// comment`.
+    pub slash_comments: bool,
+    pub nested_comments: bool,
+    /// `/*! … */` holds SQL that runs.
+    pub executable_comments: bool,
+    /// `#scratch` is a name.
+    pub hash_names: bool,
+    /// `@x` is a variable, not an operator and a name.
+    pub at_variables: bool,
+    /// Any run of operator characters is one operator, since extensions define their own.
+    pub custom_operators: bool,
+    /// `< =` is `<=`.
+    pub spaced_operators: bool,
+    /// `@stage/path` is a place that holds files.
+    pub stages: bool,
+    /// `1st_day` is a name.
+    pub names_start_with_digits: bool,
+    /// `my-project.d.t` and `` `my-project.d.t` `` are tables of three parts.
+    pub project_paths: bool,
+    /// `&name` is a placeholder, and a lone `/` ends a batch.
+    pub sqlplus: bool,
+    /// A line that starts with `.` is a command to the client.
+    pub dot_commands: bool,
+    /// A lone `GO` ends a batch.
+    pub go_batches: bool,
+
+    // Grammar.
+    /// Statements need no semicolons, and IF and WHILE govern the one that follows.
+    pub transact: bool,
+    /// DECLARE opens a section that lasts until BEGIN.
+    pub declare_sections: bool,
+    /// `SELECT a INTO x` assigns a variable, never creates a table.
+    pub into_assigns: bool,
+    /// `SELECT FROM t`, and any keyword after AS.
+    pub empty_select_lists: bool,
+    /// `INTERVAL -1 DAY`. Elsewhere `interval - 1` subtracts from a column.
+    pub signed_intervals: bool,
+    /// `KEY i (a)` and `INDEX i (a)` can stand among a table's columns.
+    pub inline_indexes: bool,
+    /// Inside a query, a procedure's variable is written `:x`, and a bare name is a column.
+    pub variables_need_colon: bool,
+    /// `VALUES (1) AS t (a)` as a query, a view with only USING, and an arm of `FROM … INSERT` with its own FROM.
+    pub hive_forms: bool,
+    /// `name.upper()` is `upper(name)`.
+    pub chained_calls: bool,
+    /// `PIVOT t ON k` is a query.
+    pub pivot_statements: bool,
+    /// `FROM "data.csv"` reads a file.
+    pub quoted_files: bool,
+    /// `UNNEST(xs) AS u` has a column called `unnest`, not `u`.
+    pub unnest_names_column: bool,
+    /// A routine's body can be a bare SET or WITH, and `BINARY x` is an operator.
+    pub mysql_forms: bool,
+    /// `SELECT a, FROM t`.
+    pub trailing_commas: bool,
+    /// `payload:device.os`.
+    pub colon_paths: bool,
+    /// `x -> x + 1` in an argument is a lambda.
+    pub arrow_lambdas: bool,
+    /// `doc -> 'key'` reads JSON.
+    pub json_arrows: bool,
+    /// `a ? b : c`, `t FINAL`, `FORMAT JSON`, `WITH 1 AS x` and `f(a)(b)`.
+    pub clickhouse_forms: bool,
+    /// `COLUMNS('regex')` and `COLUMNS(*)` stand for several columns.
+    pub columns_expression: bool,
+    /// `SELECT total: a + b`.
+    pub prefix_aliases: bool,
+    /// `CONVERT(int, x)` rather than `CONVERT(x, int)`.
+    pub convert_type_first: bool,
+    pub bare_date_parts: DateParts,
+    /// Words that are values, not columns, when they stand alone and unquoted.
+    pub value_words: &'static [&'static str],
+
+    // Names.
+    pub folding: Folding,
+    /// Table names differ by case even where column names do not.
+    pub tables_keep_case: bool,
+    /// Whether a database holds schemas. If not, "database" is another word for schema.
+    pub databases_hold_schemas: bool,
+    /// `USE x` chooses a database, not a schema.
+    pub use_chooses_database: bool,
+    /// The schema that an unqualified name is in when nothing else is set.
+    pub implicit_schema: Option<&'static str>,
+    pub unnamed_outputs: UnnamedOutputs,
+    /// `PIVOT (… IN ('Q1'))` makes a column whose name has the quotes.
+    pub pivot_names_keep_quotes: bool,
+    /// `PIVOT (SUM(x) AS total … IN ('q1'))` makes `total_q1`, not `q1_total`.
+    pub pivot_alias_first: bool,
+    /// The alias of a pivot's only aggregate is left out of its columns' names.
+    pub pivot_drops_lone_alias: bool,
+    /// UNPIVOT puts its value column before its name column.
+    pub unpivot_values_first: bool,
+    /// The columns of VALUES have this prefix, and are numbered from this number.
+    pub values_columns: (&'static str, usize),
+
+    // Scoping.
+    /// `SELECT a + 1 AS b, b * 2`, and `WHERE b > 0`.
+    pub lateral_aliases: bool,
+    /// WHERE sees aliases although the select list does not.
+    pub aliases_in_where: bool,
+    /// `SELECT a + 1 AS a, a * 2` doubles the sum.
+    pub aliases_shadow_columns: bool,
+    /// `SELECT a + 1 AS a … GROUP BY a` groups by the sum.
+    pub aliases_shadow_in_grouping: bool,
+    /// A CTE can read itself without the word RECURSIVE.
+    pub implicit_recursion: bool,
+    /// Under WITH RECURSIVE, a CTE can read one that is listed after it.
+    pub ctes_read_later_ones: bool,
+    /// A subquery in FROM sees the items before it without the word LATERAL.
+    pub implicit_lateral: bool,
+    /// In `a.b`, `a` can be a column.
+    pub struct_fields: bool,
+    /// A table's alias is a value: the whole row.
+    pub row_values: bool,
+    /// `FROM orders o, o.items` reads an array.
+    pub paths_in_from: bool,
+    /// `UNNEST(xs) AS x` names the element, whose fields are columns too.
+    pub unnest_gives_values: bool,
+    /// `*` over `JOIN … USING` leaves the keys where the left table has them, not first.
+    pub using_keeps_order: bool,
+    /// `CREATE TABLE t (a int) AS SELECT b` matches the query's columns to the list by name.
+    pub create_fills_by_name: bool,
+    /// Columns that every table has and `*` leaves out.
+    pub hidden_columns: &'static [&'static str],
+    /// An OPERATOR's `op_type` is its token, `+`, rather than `ADDITION`.
+    pub operators_named_by_token: bool,
+}
+
+/// What case does to a name.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Folding {
+    /// Unquoted names are lower-cased; quoted ones are exact.
+    Lower,
+    /// Unquoted names are upper-cased; quoted ones are exact.
+    Upper,
+    /// Case never matters.
+    Ignored,
+    /// Case never matters, but a quoted name keeps its spelling.
+    Lenient,
+    /// Case always matters.
+    Exact,
+}
+
+/// Where a date function takes its unit as a bare word.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum DateParts {
+    Never,
+    /// `DATEADD(day, 1, d)` and `DATE_TRUNC(month, d)`.
+    First,
+    /// `TIMESTAMPADD(day, 1, d)`, but `DATE_TRUNC('month', d)`.
+    FirstOfThree,
+    /// `DATE_TRUNC(d, MONTH)`.
+    Last,
+    Either,
+}
+
+/// The name of an output that has no alias and is not a column.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum UnnamedOutputs {
+    /// Its text.
+    Text,
+    /// Its function, the column inside its cast, or `?column?`.
+    Function,
+    /// This prefix and its position, from 0.
+    Position(&'static str),
+    /// `f0_`, `f1_` and so on, counting only such outputs.
+    Counted,
+}
