@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::edge::sort_unique;
 use crate::{Column, Diagnostic, Edge, Job, Lineage, Metadata, Node, NodeKind, RowEdge, Text, annotate};
@@ -94,7 +95,11 @@ impl Lineage {
         if !self.edges.is_sorted_by(|a, b| a.endpoints() <= b.endpoints()) {
             self.sort_edges();
         }
-        self.edges.dedup_by(|next, kept| (next.endpoints() == kept.endpoints()).then(|| kept.absorb(next)).is_some());
+        let is_repeat = |a: &Edge, b: &Edge| {
+            (&a.target, &a.target_column, &a.source_column, &a.source)
+                == (&b.target, &b.target_column, &b.source_column, &b.source)
+        };
+        self.edges.dedup_by(|next, kept| is_repeat(next, kept).then(|| kept.absorb(next)).is_some());
         self.edges.iter_mut().for_each(Edge::settle);
 
         self.row_edges.sort_by(|a, b| a.endpoints().cmp(&b.endpoints()));
@@ -118,11 +123,27 @@ impl Lineage {
         fn names(edge: &Edge) -> [&Text; 4] {
             [&edge.source, &edge.source_column, &edge.target, &edge.target_column]
         }
-        let distinct: FxHashSet<&Text> = self.edges.iter().flat_map(names).collect();
-        let mut sorted: Vec<&Text> = distinct.into_iter().collect();
-        sorted.sort_unstable();
-        let ranks: FxHashMap<Text, u32> = sorted.into_iter().cloned().zip(0..).collect();
-        self.edges.sort_by_cached_key(|edge| names(edge).map(|name| ranks[name]));
+        let mut distinct: IndexSet<&Text, FxBuildHasher> = IndexSet::default();
+        let numbered: Vec<[usize; 4]> =
+            self.edges.iter().map(|edge| names(edge).map(|name| distinct.insert_full(name).0)).collect();
+        let mut by_name: Vec<usize> = (0..distinct.len()).collect();
+        by_name.sort_unstable_by_key(|number| distinct[*number]);
+        let mut ranks = vec![0_u32; by_name.len()];
+        by_name.into_iter().zip(0..).for_each(|(number, rank)| ranks[number] = rank);
+        let key =
+            |numbers: [usize; 4]| numbers.into_iter().fold(0_u128, |key, number| key << 32 | u128::from(ranks[number]));
+        let mut order: Vec<(u128, usize)> = numbered.into_iter().map(key).zip(0..).collect();
+        order.sort_unstable();
+        // Each cycle of the order is followed once, in place.
+        for start in 0..order.len() {
+            let mut place = start;
+            while order[place].1 != start {
+                let next = std::mem::replace(&mut order[place].1, place);
+                self.edges.swap(place, next);
+                place = next;
+            }
+            order[place].1 = place;
+        }
     }
 
     fn merge_nodes(&mut self) {

@@ -63,11 +63,13 @@ impl Name {
         }
     }
 
+    #[inline]
     pub(crate) fn matches(&self, other: &Self) -> bool {
         if self.case == Case::Loose || other.case == Case::Loose {
             return same_ignoring_case(&self.text, &other.text);
         }
-        self == other
+        // Names that differ mostly do so at the end, and this spares a call to compare the rest.
+        self.text.as_bytes().last() == other.text.as_bytes().last() && self == other
     }
 
     /// Whether it is this lower-case word, in any case.

@@ -1,6 +1,6 @@
 //! The lineage document: dplyneage's format, with our own keys added. `docs/document.md` describes it.
 
-mod indent;
+mod json;
 mod read;
 mod write;
 

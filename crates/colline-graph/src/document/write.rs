@@ -1,10 +1,11 @@
 use std::io::{self, Write};
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
-
 use super::FORMAT_VERSION;
-use super::indent::Indented;
-use crate::{Certainty, Column, Derivation, Edge, Lineage, Metadata, Node, RowEdge, Text, VersionPair, marker};
+use super::json::{Json, Value};
+use crate::{
+    Certainty, Column, DataFile, Diagnostic, Edge, Job, Lineage, Metadata, Node, Operation, RowEdge, Text, VersionPair,
+    marker,
+};
 
 /// How a document is written. The default is indented, with row edges in `row_edges` only.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,15 +30,20 @@ impl JsonOptions {
 impl Lineage {
     /// Writes the lineage document, with a final newline.
     pub fn write_json(&self, writer: impl Write, options: JsonOptions) -> io::Result<()> {
-        let mut writer = io::BufWriter::with_capacity(1 << 16, writer);
-        let document = Document { graph: self, edges: self.listed_edges(options.indirect) };
-        if options.compact {
-            document.serialize(&mut serde_json::Serializer::new(&mut writer))?;
-        } else {
-            document.serialize(&mut serde_json::Serializer::with_formatter(&mut writer, Indented::default()))?;
-        }
-        writer.write_all(b"\n")?;
-        writer.flush()
+        let edges = self.listed_edges(options.indirect);
+        Json::document(writer, !options.compact, |json| {
+            json.entry("format_version", &FORMAT_VERSION);
+            if let Some(own) = &self.metadata {
+                json.key("metadata").object(|json| metadata(json, own, self.nodes.len(), edges.len()));
+            }
+            json.optional("namespace", self.namespace.as_ref());
+            json.key("nodes").objects(&self.nodes, node);
+            json.key("edges").objects(&edges, edge);
+            json.object_list("row_edges", &self.row_edges, row_edge);
+            json.object_list("jobs", &self.jobs, job);
+            json.object_list("diagnostics", &self.diagnostics, diagnostic);
+            json.optional("diagnostics_omitted", Some(&self.diagnostics_omitted).filter(|count| **count > 0));
+        })
     }
 
     /// The lineage document, indented.
@@ -63,11 +69,6 @@ impl Lineage {
     }
 }
 
-struct Document<'a> {
-    graph: &'a Lineage,
-    edges: Vec<Listed<'a>>,
-}
-
 /// An item of the document's `edges`.
 enum Listed<'a> {
     Value(&'a Edge),
@@ -83,166 +84,151 @@ impl<'a> Listed<'a> {
     }
 }
 
-/// The document's form of a part of the graph, which keeps serde out of the part's own API.
-struct Json<T>(T);
-
-/// An object whose keys are left out where they would be empty.
-trait Entries: SerializeMap {
-    fn optional<T: Serialize>(&mut self, key: &str, value: Option<T>) -> Result<(), Self::Error> {
-        value.map_or(Ok(()), |value| self.serialize_entry(key, &value))
-    }
-
-    fn list<T: Serialize>(&mut self, key: &str, items: &[T]) -> Result<(), Self::Error> {
-        self.optional(key, Some(items).filter(|items| !items.is_empty()))
-    }
-
-    fn certainty(&mut self, certainty: Certainty) -> Result<(), Self::Error> {
-        self.optional("certainty", Some(certainty).filter(|certainty| *certainty != Certainty::Exact))
-    }
-
-    fn versions(&mut self, pairs: &[VersionPair]) -> Result<(), Self::Error> {
-        if let [pair] = pairs {
-            self.optional("source_version", pair.source)?;
-            return self.optional("target_version", pair.target);
+fn metadata<W: Write>(json: &mut Json<W>, metadata: &Metadata, nodes: usize, edges: usize) {
+    json.optional("dialect", metadata.dialect.as_ref());
+    json.optional("engine", metadata.engine.as_ref());
+    json.key("models").object(|json| {
+        for (name, model) in &metadata.models {
+            json.text_key(name).object(|json| {
+                json.optional("sql", model.sql.as_ref());
+                json.optional("engine", model.engine.as_ref());
+                json.optional("dialect", model.dialect.as_ref());
+                json.optional("namespace", model.namespace.as_ref());
+            });
         }
-        self.list("source_version", &pairs.iter().filter_map(|pair| pair.source).collect::<Vec<_>>())?;
-        self.list("target_version", &pairs.iter().filter_map(|pair| pair.target).collect::<Vec<_>>())
-    }
+    });
+    json.entry("node_count", &nodes);
+    json.entry("edge_count", &edges);
+    metadata.extra.iter().for_each(|(key, value)| json.text_key(key).serialized(value));
 }
 
-impl<M: SerializeMap> Entries for M {}
-
-impl<T> Serialize for Json<&[T]>
-where
-    for<'a> Json<&'a T>: Serialize,
-{
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(Json))
-    }
-}
-
-impl Serialize for Document<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let graph = self.graph;
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("format_version", &FORMAT_VERSION)?;
-        map.optional("metadata", graph.metadata.as_ref().map(|metadata| Json((metadata, self))))?;
-        map.optional("namespace", graph.namespace.as_ref())?;
-        map.serialize_entry("nodes", &Json::<&[Node]>(&graph.nodes))?;
-        map.serialize_entry("edges", &self.edges)?;
-        if !graph.row_edges.is_empty() {
-            map.serialize_entry("row_edges", &Json::<&[RowEdge]>(&graph.row_edges))?;
-        }
-        map.list("jobs", &graph.jobs)?;
-        map.list("diagnostics", &graph.diagnostics)?;
-        map.optional("diagnostics_omitted", Some(graph.diagnostics_omitted).filter(|count| *count > 0))?;
-        map.end()
-    }
-}
-
-impl Serialize for Json<(&Metadata, &Document<'_>)> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (metadata, document) = self.0;
-        let mut map = serializer.serialize_map(None)?;
-        map.optional("dialect", metadata.dialect.as_ref())?;
-        map.optional("engine", metadata.engine.as_ref())?;
-        map.serialize_entry("models", &metadata.models)?;
-        map.serialize_entry("node_count", &(document.graph.nodes.len() as u64))?;
-        map.serialize_entry("edge_count", &(document.edges.len() as u64))?;
-        metadata.extra.iter().try_for_each(|(key, value)| map.serialize_entry(key, value))?;
-        map.end()
-    }
-}
-
-impl Serialize for Json<&Node> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let node = self.0;
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("id", &node.id)?;
-        map.serialize_entry("type", node.kind.as_str())?;
-        map.serialize_entry("columns", &node.columns.iter().map(|column| &column.name).collect::<Vec<_>>())?;
-        map.optional("types", ByColumn::of(node, |column| column.data_type.as_ref()))?;
-        map.optional("labels", ByColumn::of(node, |column| column.label.as_ref()))?;
-        map.optional("namespace", node.namespace.as_ref())?;
-        map.optional("name", node.name.as_ref())?;
-        map.optional("temporary", node.temporary.then_some(true))?;
-        map.optional("dbt", node.dbt.as_ref())?;
-        map.list("keys", &node.keys)?;
-        map.list("versions", &node.versions)?;
-        map.end()
-    }
+fn node<W: Write>(json: &mut Json<W>, node: &Node) {
+    json.entry("id", &node.id);
+    json.entry("type", node.kind.as_str());
+    json.entry("columns", &node.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()[..]);
+    by_column(json, "types", node, |column| column.data_type.as_ref());
+    by_column(json, "labels", node, |column| column.label.as_ref());
+    json.optional("namespace", node.namespace.as_ref());
+    json.optional("name", node.name.as_ref());
+    json.optional("temporary", node.temporary.then_some(&true));
+    json.optional("dbt", node.dbt.as_ref());
+    json.object_list("keys", &node.keys, |json, key| {
+        json.entry("kind", &key.kind);
+        json.entry("columns", &key.columns[..]);
+        json.optional("references", key.references.as_ref());
+        json.list("referenced_columns", &key.referenced_columns);
+    });
+    json.object_list("versions", &node.versions, |json, listed| {
+        json.entry("version", &listed.version);
+        json.entry("keeps", &listed.keeps[..]);
+    });
 }
 
 /// One field of each column that has it.
-struct ByColumn<'a>(&'a Node, fn(&Column) -> Option<&Text>);
-
-impl<'a> ByColumn<'a> {
-    fn of(node: &'a Node, field: fn(&Column) -> Option<&Text>) -> Option<Self> {
-        node.columns.iter().any(|column| field(column).is_some()).then_some(Self(node, field))
+fn by_column<W: Write>(json: &mut Json<W>, key: &'static str, node: &Node, field: fn(&Column) -> Option<&Text>) {
+    let mut values = node.columns.iter().filter_map(|column| Some((&column.name, field(column)?))).peekable();
+    if values.peek().is_some() {
+        json.key(key).object(|json| values.for_each(|(name, value)| value.write(json.text_key(name))));
     }
 }
 
-impl Serialize for ByColumn<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.columns.iter().filter_map(|column| Some((&column.name, self.1(column)?))))
-    }
-}
-
-impl Serialize for Listed<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (source, source_column, target, target_column) = self.endpoints();
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("source", source)?;
-        map.serialize_entry("source_column", source_column)?;
-        map.serialize_entry("target", target)?;
-        map.serialize_entry("target_column", target_column)?;
-        match self {
-            Self::Indirect(edge, _) => {
-                map.optional("transformation", edge.kinds.first())?;
-                map.optional("transformations", Some(&edge.kinds).filter(|kinds| kinds.len() > 1))?;
-                map.certainty(edge.certainty)?;
-            }
-            Self::Value(edge) => {
-                map.optional("transformation", edge.transformation.as_ref().map(|kind| kind.as_str()))?;
-                map.optional("expression", edge.expression.as_ref())?;
-                map.certainty(edge.certainty)?;
-                if !edge.derivations.is_empty() {
-                    map.serialize_entry("derivations", &Json::<&[Derivation]>(&edge.derivations))?;
-                }
-                map.optional("derivations_omitted", Some(edge.derivations_omitted).filter(|count| *count > 0))?;
-                map.list("except", &edge.except)?;
-                map.list("files", &edge.files)?;
-                map.list("target_files", &edge.target_files)?;
-                map.list("jobs", &edge.jobs)?;
-                map.versions(&edge.versions)?;
-            }
+fn edge<W: Write>(json: &mut Json<W>, listed: &Listed) {
+    let (source, source_column, target, target_column) = listed.endpoints();
+    json.entry("source", source);
+    json.entry("source_column", source_column);
+    json.entry("target", target);
+    json.entry("target_column", target_column);
+    match listed {
+        Listed::Indirect(edge, _) => {
+            json.optional("transformation", edge.kinds.first());
+            json.optional("transformations", Some(&edge.kinds[..]).filter(|kinds| kinds.len() > 1));
+            certainty(json, edge.certainty);
         }
-        map.end()
+        Listed::Value(edge) => {
+            json.optional("transformation", edge.transformation.as_ref().map(|kind| kind.as_str()));
+            json.optional("expression", edge.expression.as_ref());
+            certainty(json, edge.certainty);
+            json.object_list("derivations", &edge.derivations, |json, derivation| {
+                json.entry("relation_type", &derivation.relation_type());
+                json.key("operations").objects(derivation.operations.iter().map(AsRef::as_ref), operation);
+            });
+            json.optional("derivations_omitted", Some(&edge.derivations_omitted).filter(|count| **count > 0));
+            json.list("except", &edge.except);
+            json.object_list("files", &edge.files, file);
+            json.object_list("target_files", &edge.target_files, file);
+            json.list("jobs", &edge.jobs);
+            versions(json, &edge.versions);
+        }
     }
 }
 
-impl Serialize for Json<&Derivation> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("relation_type", &self.0.relation_type())?;
-        map.serialize_entry("operations", &self.0.operations)?;
-        map.end()
+fn operation<W: Write>(json: &mut Json<W>, operation: &Operation) {
+    json.entry("operation", &operation.kind);
+    json.optional("function_name", operation.function_name.as_ref());
+    json.optional("op_type", operation.op_type.as_ref());
+    json.optional("expression", operation.expression.as_ref());
+    json.list("arguments", &operation.arguments);
+    json.list("group_keys", &operation.group_keys);
+    json.list("partition_by", &operation.partition_by);
+    json.list("order_by", &operation.order_by);
+    json.optional("all", operation.all.then_some(&true));
+    json.optional("condition", operation.condition.as_ref());
+}
+
+fn row_edge<W: Write>(json: &mut Json<W>, edge: &RowEdge) {
+    json.entry("source", &edge.source);
+    json.entry("source_column", &edge.source_column);
+    json.entry("target", &edge.target);
+    json.entry("kinds", &edge.kinds[..]);
+    json.list("conditions", &edge.conditions);
+    certainty(json, edge.certainty);
+    json.object_list("files", &edge.files, file);
+    json.list("jobs", &edge.jobs);
+    versions(json, &edge.versions);
+}
+
+fn certainty<W: Write>(json: &mut Json<W>, certainty: Certainty) {
+    json.optional("certainty", Some(&certainty).filter(|certainty| **certainty != Certainty::Exact));
+}
+
+fn file<W: Write>(json: &mut Json<W>, file: &DataFile) {
+    json.entry("namespace", &file.namespace);
+    json.entry("name", &file.name);
+}
+
+fn versions<W: Write>(json: &mut Json<W>, pairs: &[VersionPair]) {
+    match pairs {
+        [] => {}
+        [pair] => {
+            json.optional("source_version", pair.source.as_ref());
+            json.optional("target_version", pair.target.as_ref());
+        }
+        _ => {
+            json.list("source_version", &pairs.iter().filter_map(|pair| pair.source).collect::<Vec<_>>());
+            json.list("target_version", &pairs.iter().filter_map(|pair| pair.target).collect::<Vec<_>>());
+        }
     }
 }
 
-impl Serialize for Json<&RowEdge> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let edge = self.0;
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("source", &edge.source)?;
-        map.serialize_entry("source_column", &edge.source_column)?;
-        map.serialize_entry("target", &edge.target)?;
-        map.serialize_entry("kinds", &edge.kinds)?;
-        map.list("conditions", &edge.conditions)?;
-        map.certainty(edge.certainty)?;
-        map.list("files", &edge.files)?;
-        map.list("jobs", &edge.jobs)?;
-        map.versions(&edge.versions)?;
-        map.end()
-    }
+fn job<W: Write>(json: &mut Json<W>, job: &Job) {
+    json.entry("name", &job.name);
+    json.entry("inputs", &job.inputs[..]);
+    json.entry("outputs", &job.outputs[..]);
+    json.optional("file", job.file.as_ref());
+    json.optional("line", job.line.as_ref());
+    json.object_list("mentions", &job.mentions, |json, named| {
+        json.entry("table", &named.table);
+        json.entry("column", &named.column);
+    });
+}
+
+fn diagnostic<W: Write>(json: &mut Json<W>, diagnostic: &Diagnostic) {
+    json.entry("category", &diagnostic.category);
+    json.optional("subject", diagnostic.subject.as_ref());
+    json.optional("reference", diagnostic.reference.as_ref());
+    json.optional("detail", diagnostic.detail.as_ref());
+    json.optional("job", diagnostic.job.as_ref());
+    json.optional("file", diagnostic.file.as_ref());
+    json.optional("line", diagnostic.line.as_ref());
+    json.optional("column", diagnostic.column.as_ref());
 }

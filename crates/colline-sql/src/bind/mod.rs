@@ -23,6 +23,8 @@ mod update;
 use std::rc::Rc;
 
 use colline_graph::{Category, Text};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use self::query::BoundCte;
 use self::row::Row;
@@ -55,7 +57,11 @@ pub(crate) fn bind(
         tables,
         trigger: statement.trigger.as_ref(),
         statement_start: statement.at,
-        plan: Plan { operators_named_by_token: rules.operators_named_by_token, ..Plan::default() },
+        plan: Plan {
+            columns: Vec::with_capacity(128),
+            operators_named_by_token: rules.operators_named_by_token,
+            ..Plan::default()
+        },
         schemas: Vec::new(),
         problems: Vec::new(),
         tails: Vec::new(),
@@ -143,7 +149,8 @@ impl<'a> Binder<'a> {
 
     /// Adds a write. A column that is written twice takes both values.
     fn write(&mut self, target: Dataset, rows: RelationId, columns: Vec<(Name, ColumnId)>, mode: Mode) {
-        let mut by_name: indexmap::IndexMap<Text, Vec<ColumnId>, rustc_hash::FxBuildHasher> = Default::default();
+        let mut by_name: IndexMap<Text, Vec<ColumnId>, _> =
+            IndexMap::with_capacity_and_hasher(columns.len(), FxBuildHasher);
         for (name, column) in columns {
             by_name.entry(name.text).or_default().push(column);
         }

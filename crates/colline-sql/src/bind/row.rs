@@ -44,19 +44,24 @@ impl Row {
 
     /// The known columns of this name. Where case tells some apart, those spelled exactly so.
     pub(super) fn find(&self, name: &Name) -> Vec<ColumnId> {
-        let matching = |position: usize| match &self.slots[position] {
-            Slot::Known(known, id) if known.matches(name) => Some((known.text == name.text, *id)),
-            Slot::Known(..) | Slot::Tail(_) => None,
+        let (mut exact, mut loose) = (Vec::new(), Vec::new());
+        let consider = |slot: &Slot| match slot {
+            Slot::Known(known, id) if known.matches(name) => {
+                if known.text == name.text { &mut exact } else { &mut loose }.push(*id)
+            }
+            Slot::Known(..) | Slot::Tail(_) => {}
         };
-        let mut found: Vec<(bool, ColumnId)> = if self.slots.len() <= WIDEST_SCANNED {
-            (0..self.slots.len()).filter_map(matching).collect()
+        if self.slots.len() <= WIDEST_SCANNED {
+            self.slots.iter().for_each(consider);
         } else {
-            self.index().get(&*name.folded()).into_iter().flatten().copied().filter_map(matching).collect()
-        };
-        if found.iter().any(|(is_exact, _)| *is_exact) {
-            found.retain(|(is_exact, _)| *is_exact);
+            self.index()
+                .get(&*name.folded())
+                .into_iter()
+                .flatten()
+                .map(|position| &self.slots[*position])
+                .for_each(consider);
         }
-        found.into_iter().map(|(_, id)| id).collect()
+        if exact.is_empty() { loose } else { exact }
     }
 
     fn index(&self) -> &FxHashMap<Text, Vec<usize>> {

@@ -66,7 +66,11 @@ pub(crate) fn derive(plan: &Plan) -> StatementLineage {
         .filter(|write| !matches!(write.mode, Mode::Delete | Mode::Standing))
         .flat_map(|write| &write.edges);
     inputs.extend(feeding.map(|(reading, _)| &reading.dataset));
-    StatementLineage { inputs: inputs.into_iter().cloned().collect(), mentions: mentions(plan, &writes), writes }
+    StatementLineage {
+        inputs: inputs.into_iter().cloned().collect(),
+        mentions: mentions(plan, &traces, &writes),
+        writes,
+    }
 }
 
 fn write_lineage(plan: &Plan, traces: &Traces, write: &Write, influences: &[Influence]) -> WriteLineage {
@@ -140,34 +144,30 @@ fn deletion(chooser: &RowEdge) -> Edge {
     edge
 }
 
-fn mentions(plan: &Plan, writes: &[WriteLineage]) -> Vec<(Dataset, Text)> {
+fn mentions(plan: &Plan, traces: &Traces, writes: &[WriteLineage]) -> Vec<(Dataset, Text)> {
+    let mut is_named: Vec<bool> = plan.columns.iter().map(|column| column.is_named).collect();
+    let mut named = Vec::new();
+    for (index, column) in plan.columns.iter().enumerate().rev() {
+        match &column.definition {
+            _ if !is_named[index] || traces.is_traced(index) => {}
+            Definition::Stored { scan, name, .. } => named.extend(plan.scan(*scan).map(|scan| (&scan.dataset, name))),
+            Definition::Copy { of, .. } => is_named[of.index()] = true,
+            Definition::Set(_, columns) | Definition::Merged(columns) | Definition::Guess(_, columns) => {
+                columns.iter().for_each(|id| is_named[id.index()] = true);
+            }
+            Definition::Computed { .. } | Definition::Except(..) | Definition::Recursive(_) | Definition::Unknown => {}
+        }
+    }
+    // Another scan of the same table can have put the column on an edge.
     let mut on_edges: FxHashSet<(&Dataset, &Text)> = FxHashSet::default();
-    for write in writes {
+    for write in writes.iter().filter(|_| !named.is_empty()) {
         on_edges.extend(write.edges.iter().flat_map(|(reading, edge)| {
             [(&reading.dataset, &edge.source_column), (&write.target, &edge.target_column)]
         }));
         on_edges.extend(write.row_edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column)));
     }
-    let mut is_named: Vec<bool> = plan.columns.iter().map(|column| column.is_named).collect();
-    let mut mentions = Vec::new();
-    for (index, column) in plan.columns.iter().enumerate().rev() {
-        match &column.definition {
-            _ if !is_named[index] => {}
-            Definition::Stored { scan, name, .. } => {
-                let dataset =
-                    plan.scan(*scan).map(|scan| &scan.dataset).filter(|dataset| matches!(dataset, Dataset::Table(..)));
-                mentions.extend(
-                    dataset
-                        .filter(|dataset| *name != marker::STAR && on_edges.insert((dataset, name)))
-                        .map(|dataset| (dataset.clone(), name.clone())),
-                );
-            }
-            Definition::Copy { of, .. } => is_named[of.index()] = true,
-            Definition::Set(_, columns) | Definition::Merged(columns) | Definition::Guess(_, columns) => {
-                columns.iter().for_each(|id| is_named[id.index()] = true)
-            }
-            Definition::Computed { .. } | Definition::Except(..) | Definition::Recursive(_) | Definition::Unknown => {}
-        }
-    }
-    mentions
+    named.retain(|(dataset, name)| {
+        matches!(dataset, Dataset::Table(..)) && **name != marker::STAR && on_edges.insert((dataset, name))
+    });
+    named.into_iter().map(|(dataset, name)| (dataset.clone(), name.clone())).collect()
 }

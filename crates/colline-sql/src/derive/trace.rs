@@ -7,6 +7,7 @@ use std::sync::Arc;
 use colline_graph::{Certainty, Derivation, MAX_DERIVATIONS, Operation, Text, Transformation};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use smallvec::{SmallVec, smallvec};
 
 use super::Reading;
 use super::operation::{of_expression, of_set};
@@ -48,7 +49,7 @@ pub(super) enum Kind {
 pub(super) struct Origin {
     pub source: u32,
     pub certainty: Certainty,
-    lists: Vec<List>,
+    lists: SmallVec<[List; 2]>,
     pub omitted: u64,
     /// The names that a star leaves out.
     pub except: Vec<Text>,
@@ -84,9 +85,9 @@ impl<'p> Traces<'p> {
             plan,
             by_column,
             empty: Rc::default(),
-            sources: IndexSet::default(),
-            operations: IndexSet::default(),
-            lists: IndexSet::default(),
+            sources: set_for(needed.len()),
+            operations: set_for(needed.len()),
+            lists: set_for(needed.len()),
         };
         loop {
             for &id in &needed {
@@ -102,13 +103,18 @@ impl<'p> Traces<'p> {
         self.by_column[column.index()].as_ref().unwrap_or(&self.empty)
     }
 
+    /// Whether the column at this index reaches a write or an influence.
+    pub(super) fn is_traced(&self, index: usize) -> bool {
+        self.by_column[index].is_some()
+    }
+
     pub(super) fn source(&self, origin: &Origin) -> (&Reading, &Text) {
         let (reading, column) = &self.sources[origin.source as usize];
         (reading, column)
     }
 
     pub(super) fn derivations(&self, origin: &Origin) -> Vec<Derivation> {
-        if origin.lists == [None] && origin.omitted == 0 {
+        if origin.lists[..] == [None] && origin.omitted == 0 {
             return Vec::new();
         }
         let steps = |list: List| {
@@ -166,7 +172,7 @@ impl<'p> Traces<'p> {
                     origins: vec![Origin {
                         source,
                         certainty: *certainty,
-                        lists: vec![None],
+                        lists: smallvec![None],
                         omitted: 0,
                         except: Vec::new(),
                     }],
@@ -189,7 +195,7 @@ impl<'p> Traces<'p> {
                 self.after(of_set(*operator), trace)
             }
             Definition::Computed { expr, aggregate } => {
-                let mut inputs = Vec::new();
+                let mut inputs: SmallVec<[ColumnId; 8]> = SmallVec::new();
                 expr.for_each_column(&mut |input| inputs.push(input));
                 let origins = self.merged(&inputs).origins;
                 if origins.is_empty() {
@@ -216,13 +222,14 @@ impl<'p> Traces<'p> {
 
     /// All that reaches these columns. The highest kind among those that have a source names the result.
     fn merged(&self, columns: &[ColumnId]) -> Trace {
-        let mut traces: Vec<&Rc<Trace>> =
+        let mut traces: SmallVec<[&Rc<Trace>; 4]> =
             columns.iter().map(|column| self.of(*column)).filter(|trace| !trace.origins.is_empty()).collect();
-        if traces.len() > 1 {
+        if traces.len() > 2 {
             let mut seen = rustc_hash::FxHashSet::default();
             traces.retain(|trace| seen.insert(Rc::as_ptr(trace)));
         }
-        let mut origins: Vec<Origin> = traces.iter().flat_map(|trace| &trace.origins).cloned().collect();
+        let mut origins = Vec::with_capacity(traces.iter().map(|trace| trace.origins.len()).sum());
+        traces.iter().for_each(|trace| origins.extend_from_slice(&trace.origins));
         origins.sort_by_key(|origin| origin.source);
         origins.dedup_by(|next, kept| (next.source == kept.source).then(|| kept.absorb(next)).is_some());
         let highest = traces.into_iter().rev().max_by_key(|trace| trace.kind).unwrap_or(&self.empty);
@@ -237,6 +244,10 @@ impl<'p> Traces<'p> {
         }
         trace
     }
+}
+
+fn set_for<T>(columns: usize) -> IndexSet<T, FxBuildHasher> {
+    IndexSet::with_capacity_and_hasher(columns / 2, FxBuildHasher)
 }
 
 impl Origin {

@@ -102,7 +102,11 @@ impl Assembly {
                 .iter()
                 .map(|(reading, _)| reading)
                 .chain(write.row_edges.iter().map(|(reading, _)| reading));
-            actions.extend(readings.map(|reading| (read_action(outcome, reading), &reading.dataset)));
+            for action in readings.map(|reading| (read_action(outcome, reading), &reading.dataset)) {
+                if !actions.iter().rev().take(4).any(|noted| *noted == action) {
+                    actions.push(action);
+                }
+            }
             actions.extend((write.mode == Mode::Replace).then_some((Action::Clear, &write.target)));
             actions.extend(has_edges(write).then_some((Action::Write, &write.target)));
         }

@@ -15,7 +15,10 @@ impl Reader<'_, '_> {
             path.variable = self.context.variables.borrow().find(&path.parts[0].text);
             return self.method_call(&method, Expr::Ref(Reference::Name(path)));
         }
-        let name = path.parts.iter().map(Name::folded).collect::<Vec<_>>().join(".");
+        let name = match &path.parts[..] {
+            [only] => only.folded(),
+            parts => parts.iter().map(Name::folded).collect::<Vec<_>>().join(".").into(),
+        };
         let arguments = self.arguments(&name)?;
         self.call_clauses(&name, arguments)
     }
@@ -36,7 +39,7 @@ impl Reader<'_, '_> {
     }
 
     fn call_clauses(&mut self, name: &str, mut arguments: Vec<Expr>) -> Parsed<Expr> {
-        let name_alone = name.trim_start_matches("safe.").trim_start_matches("pg_catalog.");
+        let name_alone = name.strip_prefix("safe.").or(name.strip_prefix("pg_catalog.")).unwrap_or(name);
         let is_scalar_extreme = matches!(name_alone, "min" | "max") && arguments.len() > 1 && !self.rules.arrow_lambdas;
         let mut aggregates =
             (is_aggregate(name_alone) && !is_scalar_extreme) || (name == "any" && self.rules.clickhouse_forms);
@@ -159,7 +162,8 @@ impl Reader<'_, '_> {
             "document" | "content" | "evalname" => function.starts_with("xml") && operand_follows,
             _ => false,
         };
-        let mut parts = if is_modifier { vec![self.words(1)] } else { Vec::new() };
+        let mut parts = Vec::with_capacity(1);
+        parts.extend(is_modifier.then(|| self.words(1)));
         let starts_with_clause = matches!(self.word(), "from" | "null" | "absent" | "returning")
             && !self.at_null_value()
             || self.peek(1) == "by";

@@ -60,7 +60,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_while(&mut self, test: impl Fn(u8) -> bool) {
-        self.position += self.rest().bytes().take_while(|byte| test(*byte)).count();
+        self.position += self.text.as_bytes()[self.position..].iter().take_while(|byte| test(**byte)).count();
     }
 
     pub(super) fn skip_line(&mut self) {
@@ -121,7 +121,7 @@ impl<'a> Lexer<'a> {
         {
             self.position = start + length;
         }
-        let closes = kind == Kind::Symbol && matches!(&self.text[start..self.position], ")" | "]");
+        let closes = kind == Kind::Symbol && matches!(self.text.as_bytes()[start], b')' | b']');
         let is_operand = closes || matches!(kind, Kind::Word | Kind::QuotedName | Kind::Placeholder | Kind::Variable);
         let continues_path =
             self.last_operand_end == Some(start) && matches!(self.text.as_bytes().get(start), Some(b'.' | b'0'..=b'9'));
@@ -223,7 +223,12 @@ impl<'a> Lexer<'a> {
         (is_name && inner[length..].starts_with(close)).then_some(open_length + length + close.len())
     }
 
+    #[inline]
     fn placeholder_length(&self) -> Option<usize> {
+        matches!(self.byte(0), b'$' | b'{' | b'&').then(|| self.length_of_placeholder()).flatten()
+    }
+
+    fn length_of_placeholder(&self) -> Option<usize> {
         let closed_by = |close: &str| {
             let nearby = &self.rest()[..self.rest().floor_char_boundary(1024)];
             nearby.find(close).map(|length| length + close.len())
@@ -243,6 +248,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_word_letters(&mut self) {
+        self.skip_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         loop {
             match self.byte(0) {
                 b'$' if self.placeholder_length().is_some() => return,
@@ -273,7 +279,8 @@ impl<'a> Lexer<'a> {
         if self.position == start {
             return self.take(1, Kind::Symbol);
         }
-        if self.position == start + 1
+        if self.byte(0) == b'&'
+            && self.position == start + 1
             && self.text[start..].starts_with(['u', 'U'])
             && (self.rest().starts_with("&'") || self.rest().starts_with("&\""))
         {

@@ -164,6 +164,9 @@ enum Infix {
 impl Context {
     fn own_infix(&self, index: usize) -> Option<(Infix, Precedence)> {
         let word = |ahead| self.word(index + ahead);
+        if matches!(word(0), "," | ")" | "as") {
+            return None;
+        }
         let binary = |name, words, precedence| Some((Infix::Binary(name, words), precedence));
         let skip = usize::from(word(0) == "global");
         let not = skip + usize::from(word(skip) == "not");
@@ -369,7 +372,7 @@ impl Reader<'_, '_> {
     }
 
     fn lower_chain(&self, mut expr: &ast::Expr, run: usize) -> Parsed<Expr> {
-        let mut parts = Vec::new();
+        let mut parts = Vec::with_capacity(3);
         while let ast::Expr::BinaryOp { left, op, right } = expr {
             parts.extend([self.lower(right, 0)?, Expr::word(smol_str::format_smolstr!("{op}").as_str())]);
             expr = left;

@@ -74,17 +74,19 @@ impl Context {
         Self { source, rules, tokens, closers, variables, state: RefCell::default() }
     }
 
+    #[inline]
     pub(super) fn token(&self, index: usize) -> Token {
         self.tokens[index.min(self.tokens.len() - 1)]
     }
 
     /// A word in lower case or a symbol. Any other token gives an empty string.
+    #[inline]
     pub(super) fn word(&self, index: usize) -> &str {
-        let token = self.token(index);
-        if matches!(token.kind, Kind::Word | Kind::Symbol) {
-            &self.source.lower[token.start as usize..token.end as usize]
-        } else {
-            ""
+        match self.tokens.get(index) {
+            Some(Token { kind: Kind::Word | Kind::Symbol, start, end }) => {
+                self.source.lower.get(*start as usize..*end as usize).unwrap_or_default()
+            }
+            _ => "",
         }
     }
 
@@ -157,6 +159,7 @@ impl<'a> Reader<'a, '_> {
         self.kind() == Kind::End
     }
 
+    #[inline]
     pub(super) fn at(&self, word: &str) -> bool {
         self.word() == word
     }
@@ -201,8 +204,9 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
+    #[inline]
     pub(super) fn eat(&mut self, word: &str) -> bool {
-        self.eat_all(&[word])
+        self.at(word).then(|| self.advance(1)).is_some()
     }
 
     pub(super) fn eat_all(&mut self, words: &[&str]) -> bool {
@@ -325,7 +329,8 @@ impl<'a> Reader<'a, '_> {
     /// A dotted name. It stops before `.*`.
     pub(super) fn path(&mut self) -> Parsed<Path> {
         let start = self.index();
-        let mut parts = vec![self.any_name()?];
+        let mut parts = Vec::with_capacity(if self.peek(1) == "." { 2 } else { 1 });
+        parts.push(self.any_name()?);
         while self.at(".") && matches!(self.kind_at(1), Kind::Word | Kind::QuotedName | Kind::Placeholder) {
             self.advance(1);
             parts.push(self.any_name()?);

@@ -62,7 +62,8 @@ impl<'a> Splitter<'a> {
     }
 
     pub(super) fn next_chunk(&mut self) -> Option<Chunk> {
-        let (mut chunk, mut rows) = (Chunk::default(), Rows::default());
+        let tokens = Vec::with_capacity((self.lexer.rest().len() / 2).min(512));
+        let (mut chunk, mut rows) = (Chunk { tokens, ..Chunk::default() }, Rows::default());
         self.lexer.skip_trivia();
         if self.lexer.rest().is_empty() {
             return None;
@@ -145,8 +146,11 @@ impl<'a> Splitter<'a> {
 
     fn client_command(&mut self, chunk: &mut Chunk) -> Option<Client> {
         let (rules, position, is_first) = (self.rules, self.lexer.position, chunk.tokens.is_empty());
+        let first = *self.source.lower.as_bytes().get(position)?;
+        if !is_first && !matches!(first, b'-' | b'\\' | b'g' | b'/' | b':') {
+            return None;
+        }
         let rest = &self.source.lower[position..];
-        let first = *rest.as_bytes().first()?;
         if self.lexer.rest().starts_with(NOTEBOOK_CELL) {
             self.lexer.skip_line();
             return Some(Client::EndsBatch);
