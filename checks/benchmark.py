@@ -9,18 +9,20 @@ import argparse
 import csv
 import filecmp
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import peer
 
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "target")) / "release"
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
-DIALECT, RUNS = "duckdb", 5
+DIALECT, ROUNDS = "duckdb", 5
 
 
 @dataclass
@@ -31,18 +33,26 @@ class Cost:
 
 
 def measure(*command: str | Path, stdin: str = "") -> Cost:
-    """The whole process, at its best of several runs. GNU time is the parent, so our own memory is not counted."""
-    costs = []
-    for _ in range(RUNS):
-        timed = ["/usr/bin/time", "-f", "%M", *command]
-        before, start = os.times(), time.perf_counter()
-        done = subprocess.run(
-            timed, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
-        )
-        wall, after = time.perf_counter() - start, os.times()
-        cpu = after.children_user + after.children_system - before.children_user - before.children_system
-        costs.append(Cost(cpu, wall, int(done.stderr.split()[-1]) / 1024))
-    return Cost(min(c.cpu for c in costs), min(c.wall for c in costs), min(c.megabytes for c in costs))
+    """The whole process. GNU time is the parent, so our own memory is not counted."""
+    timed = ["/usr/bin/time", "-f", "%M", *command]
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    done = subprocess.run(timed, input=stdin.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Cost(cpu, wall, int(done.stderr.split()[-1]) / 1024)
+
+
+def median_cost(costs: list[Cost]) -> Cost:
+    return Cost(median(c.cpu for c in costs), median(c.wall for c in costs), median(c.megabytes for c in costs))
+
+
+def sqlglot_cpu(files: list[Path], document: peer.Document) -> float:
+    """Its lineage calls alone."""
+    models = peer.models(files, DIALECT, document)
+    start = time.process_time()
+    for model in models:
+        peer.sqlglot_lineage(model, DIALECT)
+    return time.process_time() - start
 
 
 def export_command(folder: Path) -> list[str | Path]:
@@ -63,6 +73,19 @@ def check_results(folder: Path) -> peer.Document:
     return document
 
 
+def report(peer_seconds: list[float], rounds: list[list[Cost]]) -> None:
+    bare, ours, serial, tenfold = (median_cost(list(costs)) for costs in zip(*rounds, strict=True))
+    print(f"| | CPU s | Wall s | Peak MB |\n|---|--:|--:|--:|\n| sqlglot | {median(peer_seconds):.2f} | | |")
+    rows = {"bare sqlparser parse": bare, "colline": ours, "colline, 1 thread": serial, "colline, 10x models": tenfold}
+    for name, cost in rows.items():
+        print(f"| {name} | {cost.cpu:.3f} | {cost.wall:.3f} | {cost.megabytes:.0f} |")
+    ratios = [seconds / costs[1].cpu for seconds, costs in zip(peer_seconds, rounds, strict=True)]
+    print(f"CPU: 1/{median(ratios):.1f} of sqlglot's (rounds from 1/{min(ratios):.1f} to 1/{max(ratios):.1f})")
+    print(f"CPU: {ours.cpu / bare.cpu:.1f} times the bare parse's")
+    growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
+    print("10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("generator", type=Path, help="generate_project.py")
@@ -78,22 +101,15 @@ def main() -> None:
         subprocess.run([sys.executable, options.generator, str(10 * options.models), large], check=True)
 
         files = sorted(small.rglob("*.sql"))
-        models = peer.models(files, DIALECT, document)
-        start = time.process_time()
-        for model in models:
-            peer.sqlglot_lineage(model, DIALECT)
-        sqlglot_cpu = time.process_time() - start
-        bare = measure(BARE_PARSE, DIALECT, stdin="\n".join(map(str, files)))
-        ours, serial = measure(*export_command(small)), measure(*export_command(small), "--threads", "1")
-        tenfold = measure(*export_command(large))
-
-    print(f"| | CPU s | Wall s | Peak MB |\n|---|--:|--:|--:|\n| sqlglot | {sqlglot_cpu:.2f} | | |")
-    rows = {"bare sqlparser parse": bare, "colline": ours, "colline, 1 thread": serial, "colline, 10x models": tenfold}
-    for name, cost in rows.items():
-        print(f"| {name} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |")
-    print(f"CPU: 1/{sqlglot_cpu / ours.cpu:.0f} of sqlglot's, {ours.cpu / bare.cpu:.1f} times the bare parse's")
-    growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
-    print("10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
+        peer_seconds: list[float] = []
+        rounds: list[list[Cost]] = []
+        # Each round runs everything once, so that a busy spell of the machine slows all alike.
+        for _ in range(ROUNDS):
+            peer_seconds.append(sqlglot_cpu(files, document))
+            commands = export_command(small), [*export_command(small), "--threads", "1"], export_command(large)
+            bare = measure(BARE_PARSE, DIALECT, stdin="\n".join(map(str, files)))
+            rounds.append([bare, *(measure(*command) for command in commands)])
+    report(peer_seconds, rounds)
 
 
 if __name__ == "__main__":
