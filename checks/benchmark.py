@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,9 @@ import peer
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "target")) / "release"
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
 DIALECT, ROUNDS = "duckdb", 5
+BARE, SERIAL = "bare sqlparser parse", "colline, repeated, 1 thread"
+FIRST, REPEATED = "colline, first run", "colline, repeated"
+TENFOLD_FIRST, TENFOLD = "10x models, first run", "10x models, repeated"
 
 
 @dataclass
@@ -73,17 +77,17 @@ def check_results(folder: Path) -> peer.Document:
     return document
 
 
-def report(peer_seconds: list[float], rounds: list[list[Cost]]) -> None:
-    bare, ours, serial, tenfold = (median_cost(list(costs)) for costs in zip(*rounds, strict=True))
+def report(peer_seconds: list[float], costs: dict[str, list[Cost]]) -> None:
+    medians = {name: median_cost(rounds) for name, rounds in costs.items()}
     print(f"| | CPU s | Wall s | Peak MB |\n|---|--:|--:|--:|\n| sqlglot | {median(peer_seconds):.2f} | | |")
-    rows = {"bare sqlparser parse": bare, "colline": ours, "colline, 1 thread": serial, "colline, 10x models": tenfold}
-    for name, cost in rows.items():
-        print(f"| {name} | {cost.cpu:.3f} | {cost.wall:.3f} | {cost.megabytes:.0f} |")
-    ratios = [seconds / costs[1].cpu for seconds, costs in zip(peer_seconds, rounds, strict=True)]
-    print(f"CPU: 1/{median(ratios):.1f} of sqlglot's (rounds from 1/{min(ratios):.1f} to 1/{max(ratios):.1f})")
-    print(f"CPU: {ours.cpu / bare.cpu:.1f} times the bare parse's")
-    growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
-    print("10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
+    for name, cost in medians.items():
+        print(f"| {name} | {cost.cpu:.2f} | {cost.wall:.2f} | {cost.megabytes:.0f} |")
+    for name, tenfold_name in (FIRST, TENFOLD_FIRST), (REPEATED, TENFOLD):
+        ratios = [seconds / cost.cpu for seconds, cost in zip(peer_seconds, costs[name], strict=True)]
+        print(f"{name}: 1/{median(ratios):.1f} of sqlglot's CPU (from 1/{min(ratios):.1f} to 1/{max(ratios):.1f})")
+        ours, tenfold = medians[name], medians[tenfold_name]
+        growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
+        print("  10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
 
 
 def main() -> None:
@@ -102,14 +106,18 @@ def main() -> None:
 
         files = sorted(small.rglob("*.sql"))
         peer_seconds: list[float] = []
-        rounds: list[list[Cost]] = []
-        # Each round runs everything once, so that a busy spell of the machine slows all alike.
+        costs: dict[str, list[Cost]] = defaultdict(list)
+        # Each round runs everything, so that a busy spell of the machine slows all alike.
         for _ in range(ROUNDS):
             peer_seconds.append(sqlglot_cpu(files, document))
-            commands = export_command(small), [*export_command(small), "--threads", "1"], export_command(large)
-            bare = measure(BARE_PARSE, DIALECT, stdin="\n".join(map(str, files)))
-            rounds.append([bare, *(measure(*command) for command in commands)])
-    report(peer_seconds, rounds)
+            costs[BARE].append(measure(BARE_PARSE, DIALECT, stdin="\n".join(map(str, files))))
+            # A virtual machine may hand idle memory back to its host, and the first run then pays to get it again.
+            costs[FIRST].append(measure(*export_command(small)))
+            costs[REPEATED].append(measure(*export_command(small)))
+            costs[SERIAL].append(measure(*export_command(small), "--threads", "1"))
+            costs[TENFOLD_FIRST].append(measure(*export_command(large)))
+            costs[TENFOLD].append(measure(*export_command(large)))
+    report(peer_seconds, costs)
 
 
 if __name__ == "__main__":
