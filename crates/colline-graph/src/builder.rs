@@ -10,7 +10,7 @@ use crate::{Column, Diagnostic, Edge, Job, Lineage, Metadata, Node, NodeKind, Ro
 #[derive(Debug, Default)]
 #[must_use]
 pub struct LineageBuilder {
-    graph: Lineage,
+    pub(crate) graph: Lineage,
 }
 
 impl LineageBuilder {
@@ -115,6 +115,9 @@ impl Lineage {
         self.jobs.sort_by(|a, b| a.name.cmp(&b.name));
         self.diagnostics.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         self.diagnostics.dedup();
+        self.exposures.iter_mut().for_each(|exposure| sort_unique(&mut exposure.tables));
+        sort_unique(&mut self.exposures);
+        sort_unique(&mut self.tests);
         self
     }
 
@@ -152,6 +155,7 @@ impl Lineage {
         for node in &mut self.nodes {
             merge_columns(&mut node.columns);
             sort_unique(&mut node.keys);
+            sort_unique(&mut node.tags);
             node.versions.sort_by_key(|listed| listed.version);
         }
     }
@@ -225,6 +229,11 @@ fn absorb_node(kept: &mut Node, next: &mut Node) {
     kept.namespace = kept.namespace.take().or(next.namespace.take());
     kept.name = kept.name.take().or(next.name.take());
     kept.dbt = kept.dbt.take().or(next.dbt.take());
+    kept.description = kept.description.take().or(next.description.take());
+    kept.materialized = kept.materialized.take().or(next.materialized.take());
+    kept.tags.append(&mut next.tags);
+    next.meta.append(&mut kept.meta);
+    kept.meta = std::mem::take(&mut next.meta);
 }
 
 fn merge_columns(columns: &mut Vec<Column>) {
@@ -237,6 +246,9 @@ fn merge_columns(columns: &mut Vec<Column>) {
         let kept = merged.entry(column.name.clone()).or_insert_with(|| Column::new(&column.name));
         kept.data_type = kept.data_type.take().or(column.data_type);
         kept.label = kept.label.take().or(column.label);
+        kept.tags.extend(column.tags);
+        sort_unique(&mut kept.tags);
+        kept.meta = column.meta.into_iter().chain(std::mem::take(&mut kept.meta)).collect();
     }
     columns.extend(merged.into_values());
 }

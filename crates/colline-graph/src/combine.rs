@@ -29,6 +29,8 @@ impl Lineage {
         self.edges.append(&mut other.edges);
         self.row_edges.append(&mut other.row_edges);
         self.jobs.append(&mut other.jobs);
+        self.tests.append(&mut other.tests);
+        self.exposures.append(&mut other.exposures);
         self.diagnostics.append(&mut other.diagnostics);
         self.diagnostics_omitted = self.diagnostics_omitted.saturating_add(other.diagnostics_omitted);
         self.finished()
@@ -55,6 +57,8 @@ impl Lineage {
         self.nodes.iter_mut().flat_map(|node| &mut node.keys).flat_map(|key| &mut key.references).for_each(rename);
         self.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
         self.row_edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
+        self.tests.iter_mut().flat_map(|test| test.references.iter_mut().chain([&mut test.table])).for_each(rename);
+        self.exposures.iter_mut().flat_map(|exposure| &mut exposure.tables).for_each(rename);
         for job in &mut self.jobs {
             let mentioned = job.mentions.iter_mut().map(|named| &mut named.table);
             job.inputs.iter_mut().chain(&mut job.outputs).chain(mentioned).for_each(rename);

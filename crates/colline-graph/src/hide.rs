@@ -45,6 +45,7 @@ impl Lineage {
         let crossing = Crossing { tables };
         crossing.join(edges, row_edges, &mut self);
         crossing.rewire_jobs(&mut self);
+        self.tests.retain(|test| !crossing.hides(&test.table));
         if let Some(metadata) = &mut self.metadata {
             metadata.models.retain(|id, _| !crossing.hides(id));
         }

@@ -3,8 +3,10 @@
 mod annotate;
 mod builder;
 mod combine;
+mod consumer;
 mod diagnostic;
 mod document;
+mod draft;
 mod edge;
 mod hide;
 mod job;
@@ -14,12 +16,14 @@ mod operation;
 mod text;
 
 pub use builder::LineageBuilder;
+pub use consumer::{Exposure, Test};
+pub use draft::Draft;
 pub use diagnostic::{Category, Diagnostic};
 pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
 pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, VersionPair};
 pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};
-pub use node::{Column, Key, KeyKind, Node, NodeKind, Version};
+pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version};
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
 pub use text::Text;
 

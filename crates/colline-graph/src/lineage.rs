@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DEFAULT_NAMESPACE, Diagnostic, Edge, Job, LineageBuilder, Node, RowEdge, Text};
+use crate::{DEFAULT_NAMESPACE, Diagnostic, Edge, Exposure, Job, LineageBuilder, Node, RowEdge, Test, Text};
 
 /// A lineage graph. Everything in it is sorted, and every endpoint of an edge is a listed column of a listed node.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Lineage {
     pub(crate) edges: Vec<Edge>,
     pub(crate) row_edges: Vec<RowEdge>,
     pub(crate) jobs: Vec<Job>,
+    pub(crate) tests: Vec<Test>,
+    pub(crate) exposures: Vec<Exposure>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) diagnostics_omitted: u64,
 }
@@ -56,6 +58,16 @@ impl Lineage {
     /// The jobs, by name.
     pub fn jobs(&self) -> &[Job] {
         &self.jobs
+    }
+
+    /// A dbt project's data tests, by table.
+    pub fn tests(&self) -> &[Test] {
+        &self.tests
+    }
+
+    /// A dbt project's exposures, by name.
+    pub fn exposures(&self) -> &[Exposure] {
+        &self.exposures
     }
 
     /// What could not be worked out, by file and line.

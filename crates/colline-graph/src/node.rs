@@ -1,6 +1,11 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
+
+/// The `meta` that a dbt project gives a table or a column.
+pub type Meta = BTreeMap<Text, serde_json::Value>;
 
 /// A dataset: a table, a view, or one of the markers `__result__` and `__file__`.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +25,14 @@ pub struct Node {
     pub temporary: bool,
     /// Its `unique_id` in a dbt project.
     pub dbt: Option<Text>,
+    /// How dbt builds it, such as `view`, `incremental` or `seed`.
+    pub materialized: Option<Text>,
+    /// What its project says of it.
+    pub description: Option<Text>,
+    /// Its dbt tags.
+    pub tags: Vec<Text>,
+    /// Its dbt `meta`.
+    pub meta: Meta,
     /// Its declared keys.
     pub keys: Vec<Key>,
     /// Those of its versions that hold the rows of others.
@@ -37,6 +50,10 @@ impl Node {
             name: None,
             temporary: false,
             dbt: None,
+            materialized: None,
+            description: None,
+            tags: Vec::new(),
+            meta: Meta::new(),
             keys: Vec::new(),
             versions: Vec::new(),
         }
@@ -101,12 +118,16 @@ pub struct Column {
     pub data_type: Option<Text>,
     /// Its comment, as declared here or on the column that it copies.
     pub label: Option<Text>,
+    /// Its dbt tags. They do not spread to its copies.
+    pub tags: Vec<Text>,
+    /// Its dbt `meta`.
+    pub meta: Meta,
 }
 
 impl Column {
     /// A column with no type and no label.
     pub fn new(name: impl Into<Text>) -> Self {
-        Self { name: name.into(), data_type: None, label: None }
+        Self { name: name.into(), data_type: None, label: None, tags: Vec::new(), meta: Meta::new() }
     }
 
     /// The column with this type.
@@ -128,7 +149,7 @@ impl<T: Into<Text>> From<T> for Column {
     }
 }
 
-/// A primary, unique or foreign key, from DDL or a catalog.
+/// A primary, unique or foreign key, from DDL, a catalog or a dbt constraint.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Key {

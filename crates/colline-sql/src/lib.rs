@@ -20,5 +20,5 @@ mod syntax;
 pub use catalog::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
 pub use dialect::{Dialect, UnknownDialect};
 pub use limits::MAX_SCRIPT_BYTES;
-pub use link::{Script, Settings, Workers, analyze};
+pub use link::{Model, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id};
 pub use secrets::mask_credentials;

@@ -63,6 +63,12 @@ impl Name {
         }
     }
 
+    /// As the warehouse's own catalog would spell it.
+    pub(crate) fn stored(&self, rules: &Rules) -> Text {
+        let is_folded = self.case != Case::QuotedLower && !self.text.chars().any(char::is_uppercase);
+        if rules.folding == Folding::Upper && is_folded { self.text.to_uppercase().into() } else { self.text.clone() }
+    }
+
     #[inline]
     pub(crate) fn matches(&self, other: &Self) -> bool {
         if self.case == Case::Loose || other.case == Case::Loose {

@@ -48,6 +48,12 @@ impl Schema {
         Self { columns: vec![SchemaColumn::new(Name::star())], keys: Vec::new() }
     }
 
+    pub(crate) fn open(&mut self) {
+        if self.is_closed() {
+            self.columns.push(SchemaColumn::new(Name::star()));
+        }
+    }
+
     pub(crate) fn is_closed(&self) -> bool {
         !self.columns.iter().any(|column| column.name.is_star())
     }

@@ -8,7 +8,7 @@ use serde_path_to_error::Segment;
 
 use super::FORMAT_VERSION;
 use crate::{
-    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Job, Key, Lineage, Metadata, Model, Node, NodeKind,
+    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, Lineage, Meta, Metadata, Test, Model, Node, NodeKind,
     RowEdge, RowKind, Text, Transformation, Version, VersionPair, marker,
 };
 
@@ -88,6 +88,8 @@ struct Document {
     edges: Option<Vec<JsonEdge>>,
     row_edges: Vec<JsonEdge>,
     jobs: Vec<Job>,
+    tests: Vec<Test>,
+    exposures: Vec<Exposure>,
     diagnostics: Vec<Diagnostic>,
     diagnostics_omitted: u64,
 }
@@ -122,6 +124,8 @@ impl Document {
             edges,
             row_edges,
             jobs: self.jobs,
+            tests: self.tests,
+            exposures: self.exposures,
             diagnostics: self.diagnostics,
             diagnostics_omitted: self.diagnostics_omitted,
         };
@@ -191,18 +195,26 @@ struct JsonNode {
     name: Option<Text>,
     temporary: bool,
     dbt: Option<Text>,
+    materialized: Option<Text>,
+    description: Option<Text>,
+    tags: Vec<Text>,
+    meta: Meta,
+    column_tags: FxHashMap<Text, Vec<Text>>,
+    column_meta: FxHashMap<Text, Meta>,
     keys: Vec<Key>,
     versions: Vec<Version>,
 }
 
 impl JsonNode {
-    fn into_node(self, number: usize) -> Result<Node, DocumentError> {
+    fn into_node(mut self, number: usize) -> Result<Node, DocumentError> {
         let place = || format!("node {number}");
         let (mut types, mut labels) = (MapOrEmpty::map(self.types), MapOrEmpty::map(self.labels));
         let column = |name: &Text| Column {
             name: name.clone(),
             data_type: types.remove(name).flatten(),
             label: labels.remove(name).flatten(),
+            tags: self.column_tags.remove(name).unwrap_or_default(),
+            meta: self.column_meta.remove(name).unwrap_or_default(),
         };
         Ok(Node {
             id: required(self.id, "id", place)?,
@@ -212,6 +224,10 @@ impl JsonNode {
             name: self.name,
             temporary: self.temporary,
             dbt: self.dbt,
+            materialized: self.materialized,
+            description: self.description,
+            tags: self.tags,
+            meta: self.meta,
             keys: self.keys,
             versions: self.versions,
         })

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use super::FORMAT_VERSION;
 use super::json::{Json, Value};
 use crate::{
-    Certainty, Column, DataFile, Diagnostic, Edge, Job, Lineage, Metadata, Node, Operation, RowEdge, Text, VersionPair,
+    Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, RowEdge, Test, Text, VersionPair,
     marker,
 };
 
@@ -41,6 +41,8 @@ impl Lineage {
             json.key("edges").objects(&edges, edge);
             json.object_list("row_edges", &self.row_edges, row_edge);
             json.object_list("jobs", &self.jobs, job);
+            json.object_list("tests", &self.tests, test);
+            json.object_list("exposures", &self.exposures, exposure);
             json.object_list("diagnostics", &self.diagnostics, diagnostic);
             json.optional("diagnostics_omitted", Some(&self.diagnostics_omitted).filter(|count| **count > 0));
         })
@@ -106,12 +108,26 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
     json.entry("id", &node.id);
     json.entry("type", node.kind.as_str());
     json.entry("columns", &node.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()[..]);
-    by_column(json, "types", node, |column| column.data_type.as_ref());
-    by_column(json, "labels", node, |column| column.label.as_ref());
+    by_column(json, "types", node, |column| column.data_type.as_ref(), Text::write);
+    by_column(json, "labels", node, |column| column.label.as_ref(), Text::write);
     json.optional("namespace", node.namespace.as_ref());
     json.optional("name", node.name.as_ref());
     json.optional("temporary", node.temporary.then_some(&true));
     json.optional("dbt", node.dbt.as_ref());
+    json.optional("materialized", node.materialized.as_ref());
+    json.optional("description", node.description.as_ref());
+    json.list("tags", &node.tags);
+    if !node.meta.is_empty() {
+        json.key("meta").serialized(&node.meta);
+    }
+    by_column(json, "column_tags", node, |column| Some(&column.tags[..]).filter(|tags| !tags.is_empty()), Value::write);
+    by_column(
+        json,
+        "column_meta",
+        node,
+        |column| Some(&column.meta).filter(|meta| !meta.is_empty()),
+        |meta, json| json.serialized(meta),
+    );
     json.object_list("keys", &node.keys, |json, key| {
         json.entry("kind", &key.kind);
         json.entry("columns", &key.columns[..]);
@@ -125,10 +141,10 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
 }
 
 /// One field of each column that has it.
-fn by_column<W: Write>(json: &mut Json<W>, key: &'static str, node: &Node, field: fn(&Column) -> Option<&Text>) {
+fn by_column<W: Write, T: ?Sized>(json: &mut Json<W>, key: &'static str, node: &Node, field: fn(&Column) -> Option<&T>, write: fn(&T, &mut Json<W>)) {
     let mut values = node.columns.iter().filter_map(|column| Some((&column.name, field(column)?))).peekable();
     if values.peek().is_some() {
-        json.key(key).object(|json| values.for_each(|(name, value)| value.write(json.text_key(name))));
+        json.key(key).object(|json| values.for_each(|(name, value)| write(value, json.text_key(name))));
     }
 }
 
@@ -220,6 +236,25 @@ fn job<W: Write>(json: &mut Json<W>, job: &Job) {
         json.entry("table", &named.table);
         json.entry("column", &named.column);
     });
+}
+
+fn test<W: Write>(json: &mut Json<W>, test: &Test) {
+    json.entry("table", &test.table);
+    json.entry("name", &test.name);
+    json.optional("kind", test.kind.as_ref());
+    json.list("columns", &test.columns);
+    json.optional("references", test.references.as_ref());
+    json.optional("referenced_column", test.referenced_column.as_ref());
+    json.optional("tolerant", test.tolerant.then_some(&true));
+    json.optional("file", test.file.as_ref());
+}
+
+fn exposure<W: Write>(json: &mut Json<W>, exposure: &Exposure) {
+    json.entry("name", &exposure.name);
+    json.optional("kind", exposure.kind.as_ref());
+    json.optional("owner", exposure.owner.as_ref());
+    json.entry("tables", &exposure.tables[..]);
+    json.optional("file", exposure.file.as_ref());
 }
 
 fn diagnostic<W: Write>(json: &mut Json<W>, diagnostic: &Diagnostic) {

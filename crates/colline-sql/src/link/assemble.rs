@@ -1,7 +1,7 @@
 //! Merges what each statement gave into one graph.
 
 use colline_graph::{
-    ColumnRef, DEFAULT_NAMESPACE, DataFile, Diagnostic, Edge, Job, Lineage, Metadata, Model, NodeKind, RowEdge, Text,
+    ColumnRef, DEFAULT_NAMESPACE, DataFile, Diagnostic, Edge, Job, Lineage, LineageBuilder, Metadata, Model, NodeKind, RowEdge, Text,
     VersionPair, marker,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +20,7 @@ use crate::plan::{Dataset, Mode};
 /// The name of a job that only looks at tables, as an IF does.
 const CONDITION: &str = "__condition__";
 
-pub(super) fn assemble(scripts: &[ParsedScript], tables: &Tables, outcomes: Outcomes, settings: &Settings) -> Lineage {
+pub(super) fn assemble(scripts: &[ParsedScript], tables: &Tables, outcomes: Outcomes, settings: &Settings) -> LineageBuilder {
     let edge_count =
         outcomes.statements.iter().flat_map(|outcome| &outcome.lineage.writes).map(|write| write.edges.len()).sum();
     let mut graph = Assembly {
@@ -49,7 +49,7 @@ pub(super) fn assemble(scripts: &[ParsedScript], tables: &Tables, outcomes: Outc
         .filter(|node| node.kind != NodeKind::Source && node.id != marker::FILE)
         .map(|node| (node.id.clone(), model.clone()))
         .collect();
-    let lineage = Lineage::builder()
+    Lineage::builder()
         .metadata(metadata)
         .namespace(settings.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))
         .nodes(nodes)
@@ -57,8 +57,6 @@ pub(super) fn assemble(scripts: &[ParsedScript], tables: &Tables, outcomes: Outc
         .row_edges(graph.row_edges)
         .jobs(graph.jobs)
         .diagnostics(graph.diagnostics, graph.omitted)
-        .build();
-    lineage.without(|node| node.id.starts_with(VARIABLE_PREFIX))
 }
 
 struct Assembly {

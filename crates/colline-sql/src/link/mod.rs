@@ -5,7 +5,9 @@
 
 mod assemble;
 mod definitions;
+mod model;
 mod nodes;
+mod outputs;
 mod schedule;
 mod script;
 mod session;
@@ -14,10 +16,13 @@ mod versions;
 
 use std::collections::BTreeMap;
 
-use colline_graph::Lineage;
+use colline_graph::{Draft, Lineage, LineageBuilder};
 use rayon::prelude::*;
+pub use model::{Model, column_id, table_id};
+pub use outputs::output_columns;
 pub use script::Script;
 
+use self::nodes::VARIABLE_PREFIX;
 use self::script::ParsedScript;
 use self::tables::{Lookups, Tables};
 use crate::limits::WORKER_STACK_BYTES;
@@ -51,12 +56,31 @@ impl Workers {
 }
 
 /// The lineage of these scripts. It is the same in whatever order they are given, and on any number of threads.
-pub fn analyze(mut scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> Lineage {
+pub fn analyze(scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> Lineage {
+    without_variables(link(scripts, settings, catalog, workers).build())
+}
+
+/// As [`analyze`], with what `describe` adds.
+pub fn analyze_described(
+    scripts: Vec<Script>,
+    settings: &Settings,
+    catalog: &dyn Catalog,
+    workers: &Workers,
+    describe: impl FnOnce(Draft),
+) -> Lineage {
+    without_variables(Draft::build(link(scripts, settings, catalog, workers), describe))
+}
+
+fn without_variables(lineage: Lineage) -> Lineage {
+    lineage.without(|node| node.id.starts_with(VARIABLE_PREFIX))
+}
+
+fn link(mut scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> LineageBuilder {
     workers.run(|| {
         scripts.par_sort_by_cached_key(Script::sort_key);
         let mut parsed: Vec<ParsedScript> =
             scripts.into_par_iter().map(|script| ParsedScript::new(script, settings)).collect();
-        script::name_models(&mut parsed, settings);
+        model::name_models(&mut parsed, settings);
 
         // A catalog's view is one more script, which can name further views.
         let mut lookups = Lookups::new(catalog, settings.dialect.rules());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use colline_graph::{Category, Text};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definitions::{Definitions, Provider, StatementId};
 use super::script::ParsedScript;
@@ -58,6 +58,7 @@ struct Task {
 /// Takes the statements out of the scripts, so that each tree is freed as soon as it is bound.
 pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'static Rules) -> Outcomes {
     let definitions = Definitions::new(scripts, tables);
+    let are_models: Vec<bool> = scripts.iter().map(|script| script.model.is_some()).collect();
     let statements = scripts
         .iter_mut()
         .enumerate()
@@ -65,8 +66,14 @@ pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'s
     let task = |(id, (script, statement)): (StatementId, (usize, Statement))| {
         let runs_later =
             statement.flow.routine > 0 || matches!(&statement.kind, StatementKind::Create(create) if create.is_view);
+        let created = match &statement.kind {
+            StatementKind::Create(create) => Some(tables.mentions[id][create.table.slot]),
+            _ => None,
+        };
         let provider = |(slot, table): (usize, &TableId)| {
-            definitions.provider(*table, tables, script, id, runs_later).filter(|_| needs_schema(&statement, slot))
+            // A model that reads itself sees the columns that it makes.
+            let own = created.filter(|created| are_models[script] && created == table).map(|_| Provider::Earlier(id));
+            definitions.provider(*table, tables, script, id, runs_later).or(own).filter(|_| needs_schema(&statement, slot))
         };
         Task { id, script, providers: tables.mentions[id].iter().enumerate().map(provider).collect(), statement }
     };
@@ -80,6 +87,12 @@ pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'s
     }
     let schemas =
         (0..tables.len() as u32).map(TableId).map(|table| outcomes[definitions.last(table)?].schema(table)).collect();
+    for own in outcomes.chunk_by_mut(|a, b| a.script == b.script).filter(|own| are_models[own[0].script]) {
+        let mut queries = own.iter_mut().filter(|outcome| outcome.builds);
+        if let (Some(first), Some(later)) = (queries.next(), queries.next_back()) {
+            first.absorb_later_run(later);
+        }
+    }
     Outcomes { statements: outcomes, schemas }
 }
 
@@ -106,6 +119,25 @@ impl Task {
 }
 
 impl Outcome {
+    /// A model's first build and its later runs are one job, and make one version of its table.
+    fn absorb_later_run(&mut self, later: &mut Self) {
+        let ([write], [later_write]) = (&mut self.lineage.writes[..], &mut later.lineage.writes[..]) else { return };
+        if write.target != later_write.target {
+            return;
+        }
+        write.columns.append(&mut later_write.columns);
+        write.edges.append(&mut later_write.edges);
+        write.row_edges.append(&mut later_write.row_edges);
+        let later_lineage = std::mem::take(&mut later.lineage);
+        self.lineage.inputs.extend(later_lineage.inputs);
+        self.lineage.mentions.extend(later_lineage.mentions);
+        let values = write.edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column));
+        let rows = write.row_edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column));
+        let on_edges: FxHashSet<_> = values.chain(rows).collect();
+        self.lineage.mentions.retain(|(dataset, column)| !on_edges.contains(&(dataset, column)));
+        self.problems.append(&mut later.problems);
+    }
+
     fn schema(&self, table: TableId) -> Option<Arc<Schema>> {
         self.schemas.iter().find(|(id, _)| *id == table).map(|(_, schema)| schema.clone())
     }
@@ -144,7 +176,8 @@ impl GroupBinder<'_> {
     /// A cycle is bound twice: first to learn what columns it can, then with them.
     fn bind_group(&self, group: &[Task]) -> Vec<(StatementId, Outcome)> {
         let mut own: FxHashMap<StatementId, Outcome> = FxHashMap::default();
-        for task in group.iter().cycle().take(if group.len() > 1 { 2 * group.len() } else { 1 }) {
+        let is_cycle = group.len() > 1 || group[0].dependencies().any(|other| other == group[0].id);
+        for task in group.iter().cycle().take(if is_cycle { 2 * group.len() } else { 1 }) {
             let outcome = self.bind_task(task, &own);
             own.insert(task.id, outcome);
         }
@@ -177,7 +210,10 @@ impl GroupBinder<'_> {
             (derive(&bound.plan), bound.schemas, bound.problems)
         });
         match analysed {
-            Ok((lineage, schemas, problems)) => {
+            Ok((lineage, mut schemas, problems)) => {
+                if self.scripts[task.script].model.as_ref().is_some_and(|model| model.is_open) {
+                    schemas.iter_mut().for_each(|(_, schema)| schema.open());
+                }
                 outcome.lineage = lineage;
                 outcome.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
                 outcome.problems.extend(problems);

@@ -1,24 +1,21 @@
 //! A script, before and after parsing.
 
 use colline_graph::{Category, Text};
-use rustc_hash::FxHashMap;
 
 use super::Settings;
+use super::model::{Model, make_model};
 use super::tables::{Found, Table};
 use crate::limits::MAX_SCRIPT_BYTES;
-use crate::name::Name;
 use crate::parse::parse_script;
 use crate::problem::{Offset, Problem};
-use crate::syntax::{
-    Body, ColumnDefinition, Create, Destination, Element, Mention, Path, Query, Statement, StatementKind, TableKind,
-    TableName, WriteKind,
-};
+use crate::syntax::{ColumnDefinition, Element, Query, Statement, StatementKind, TableKind};
 
 /// SQL text, and where it is from.
 #[derive(Clone, Debug)]
 pub struct Script {
     path: Option<Text>,
     text: String,
+    model: Option<Model>,
 }
 
 impl Script {
@@ -30,7 +27,12 @@ impl Script {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self { path: path.map(Into::into), text }
+        Self { path: path.map(Into::into), text, model: None }
+    }
+
+    /// A model's script. Its text is taken as it is, so that the caller can tell where a line and column are.
+    pub fn of_model(path: &str, text: String, model: Model) -> Self {
+        Self { path: Some(path.into()), text, model: Some(model) }
     }
 
     /// Orders paths as people number them, so that the migration `V2` comes before `V10`.
@@ -48,11 +50,12 @@ pub(super) struct ParsedScript {
     pub path: Option<Text>,
     pub text: String,
     pub statements: Vec<Statement>,
+    pub model: Option<Model>,
     line_starts: Vec<Offset>,
 }
 
 impl ParsedScript {
-    pub(super) fn new(Script { path, text }: Script, settings: &Settings) -> Self {
+    pub(super) fn new(Script { path, text, model }: Script, settings: &Settings) -> Self {
         let refusal = if text.len() > MAX_SCRIPT_BYTES {
             Some(Problem::new(
                 Category::NotModelled,
@@ -67,14 +70,13 @@ impl ParsedScript {
         };
         let Some(refusal) = refusal else {
             let line_starts = text.match_indices('\n').map(|(index, _)| index as Offset + 1).collect();
-            return Self {
-                statements: parse_script(&text, settings.dialect, &settings.variables),
-                path,
-                text,
-                line_starts,
+            let statements = match &model {
+                Some(model) => model.statements(&text, settings),
+                None => parse_script(&text, settings.dialect, &settings.variables),
             };
+            return Self { statements, path, text, model, line_starts };
         };
-        Self { path, text: String::new(), statements: vec![Statement::unreadable(refusal)], line_starts: Vec::new() }
+        Self { path, text: String::new(), statements: vec![Statement::unreadable(refusal)], model, line_starts: Vec::new() }
     }
 
     /// A catalog's view, as a script that creates it with the catalog's columns.
@@ -129,74 +131,5 @@ impl ParsedScript {
     pub(super) fn stem(&self) -> Option<&str> {
         let path = self.path.as_deref()?;
         Some(path.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map_or(path, |(stem, _)| stem))
-    }
-
-    /// The position of the one bare query, if the script does nothing else but set things up for it.
-    fn lone_query(&self) -> Option<usize> {
-        let mut working = self.statements.iter().enumerate().filter(|(_, statement)| !only_sets_up(statement));
-        let ((position, statement), None) = (working.next()?, working.next()) else { return None };
-        let is_bare = matches!(&statement.kind, StatementKind::Query(query) if !matches!(query.body, Body::Writes(_)));
-        (is_bare && statement.flow.routine == 0).then_some(position)
-    }
-}
-
-fn only_sets_up(statement: &Statement) -> bool {
-    match &statement.kind {
-        StatementKind::Use(_) | StatementKind::Unreadable => true,
-        StatementKind::Query(query) => {
-            let assigns = |kind: &WriteKind| match kind {
-                WriteKind::Insert(insert) => matches!(insert.into, Destination::Variables(_)),
-                _ => false,
-            };
-            matches!(&query.body, Body::Writes(writes) if writes.iter().all(|write| assigns(&write.kind)))
-                || (statement.flow.routine > 0 && statement.mentions.is_empty())
-        }
-        _ => false,
-    }
-}
-
-fn make_model(statement: &mut Statement, parts: Vec<Name>, query: Query, elements: Vec<Element>) {
-    statement.mentions.push(Mention { parts: parts.clone(), is_cte: false });
-    let table = TableName {
-        path: Path { parts, at: statement.at, length: 0, variable: None },
-        slot: statement.mentions.len() - 1,
-    };
-    statement.kind = StatementKind::Create(Box::new(Create {
-        is_view: true,
-        or_replace: true,
-        temporary: false,
-        elements,
-        ..Create::new(table, Some(query))
-    }));
-}
-
-/// A file that holds one bare query is a model named after the file. Where files share a name, each takes its path.
-pub(super) fn name_models(scripts: &mut [ParsedScript], settings: &Settings) {
-    let rules = settings.dialect.rules();
-    let name = |text: &str| -> Vec<Name> {
-        text.split('.')
-            .map(|part| if rules.tables_keep_case { Name::loose(part) } else { Name::unquoted(part, rules) })
-            .collect()
-    };
-    let own_name = |script: &ParsedScript| Some((script.lone_query()?, name(script.stem()?.rsplit('/').next()?)));
-    let models: Vec<Option<(usize, Vec<Name>)>> = scripts.iter().map(own_name).collect();
-    let mut counts: FxHashMap<&[Name], usize> = FxHashMap::default();
-    models.iter().flatten().for_each(|(_, name)| *counts.entry(name).or_default() += 1);
-
-    for (script, model) in scripts.iter_mut().zip(&models) {
-        let Some((position, own)) = model else { continue };
-        let is_shared = counts[&own[..]] > 1;
-        let parts = if is_shared { name(script.stem().unwrap_or_default()) } else { own.clone() };
-        let statement = &mut script.statements[*position];
-        if is_shared {
-            let detail = "several files have this name, so each model takes its path, and readers are not linked";
-            statement.problems.push(
-                Problem::new(Category::Ambiguous, "a model's name", detail, statement.at)
-                    .about(crate::name::dotted(own)),
-            );
-        }
-        if let StatementKind::Query(query) = std::mem::replace(&mut statement.kind, StatementKind::Unreadable) {
-            make_model(statement, parts, *query, Vec::new());
-        }
     }
 }
