@@ -1,16 +1,16 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use colline_graph::{Category, Diagnostic, Lineage, NodeKind};
-use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect, MemoryCatalog, Script, Settings, Workers};
-use rayon::prelude::*;
+use colline_dbt::{Options, Project};
+use colline_graph::{DEFAULT_NAMESPACE, Lineage, Node, NodeKind};
+use colline_sql::{Catalog, Dialect, MemoryCatalog, Script, Settings, Workers};
 
-use crate::discover::{Discovery, Found};
+use crate::catalogs::FirstOf;
+use crate::inputs::{Inputs, Sources};
 use crate::live::Connection;
-use crate::text::{read_all, read_text};
-use crate::{Error, schema};
+use crate::{Error, dbt, schema, text};
 
 /// Works out lineage. Each method that takes `self` sets one of the command line's options.
 #[derive(Clone, Default)]
@@ -21,6 +21,7 @@ pub struct Analyzer {
     schema_files: Vec<PathBuf>,
     catalogs: Vec<Arc<dyn Catalog>>,
     connection: Option<String>,
+    target: Option<String>,
     threads: usize,
     hide_temporary: bool,
 }
@@ -28,11 +29,9 @@ pub struct Analyzer {
 /// A graph, and what is needed to show its diagnostics in their sources.
 pub struct Analysis {
     pub lineage: Lineage,
-    /// Where each script is, by the name that the graph gives it.
-    pub scripts: BTreeMap<String, PathBuf>,
-    pub standard_input: Option<String>,
-    /// How many SQL files and saved documents were read.
-    pub files: usize,
+    pub sources: Sources,
+    /// The SQL of each dbt model, by its unique id.
+    pub rendered: BTreeMap<String, String>,
 }
 
 impl Analyzer {
@@ -41,7 +40,7 @@ impl Analyzer {
         Self::default()
     }
 
-    /// The dialect of the SQL. Without one it is that of the connection, or generic.
+    /// The dialect of the SQL. Without one it is that of the dbt adapter or the connection, or generic.
     pub fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect: Some(dialect), ..self }
     }
@@ -64,7 +63,12 @@ impl Analyzer {
         self
     }
 
-    /// The value of a placeholder such as `${name}`.
+    /// The target of a dbt project's profile.
+    pub fn target(self, name: impl Into<String>) -> Self {
+        Self { target: Some(name.into()), ..self }
+    }
+
+    /// The value of a placeholder such as `${name}`, or of a dbt var. dbt reads the value as YAML.
     pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.variables.insert(name.into(), value.into());
         self
@@ -99,10 +103,10 @@ impl Analyzer {
 
     /// The lineage of one script. Its bare queries target `__result__`.
     pub fn analyze_sql(&self, sql: &str) -> Result<Lineage, Error> {
-        self.link(Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() }, &self.workers()?)
+        self.link(Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() }, &self.workers()?).map(|analysis| analysis.lineage)
     }
 
-    /// One graph from SQL files, folders of them, and saved documents. `colline.toml` is not read.
+    /// One graph from SQL files, folders, dbt projects and manifests, and saved documents. `colline.toml` is not read.
     pub fn analyze_paths<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Lineage, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         analyze(self, &paths, &mut io::empty()).map(|analysis| analysis.lineage)
@@ -113,123 +117,87 @@ impl Analyzer {
         Workers::new(self.threads.min(256)).map_err(Error::Threads)
     }
 
-    fn link(&self, mut inputs: Inputs, workers: &Workers) -> Result<Lineage, Error> {
-        let connection = self.connection.as_deref().map(Connection::new).transpose()?;
-        let mut settings = self.settings.clone();
-        settings.dialect =
-            self.dialect.or(connection.as_ref().map(|connection| connection.dialect)).unwrap_or_default();
-        let saved_namespace = inputs.documents.first().map(|document| document.namespace().into());
-        settings.namespace = settings
-            .namespace
-            .or(connection.as_ref().map(|connection| connection.namespace.clone()))
-            .or(saved_namespace);
+    fn dbt_options(&self) -> Options {
+        Options {
+            dialect: self.dialect.map(|dialect| dialect.name().into()),
+            target: self.target.clone(),
+            variables: self.settings.variables.clone(),
+            default_database: self.settings.default_database.clone(),
+            default_schema: self.settings.default_schema.clone(),
+            shown_as: String::new(),
+            read: text::read_start,
+        }
+    }
 
+    /// What the options leave open comes from the connection, then the first dbt project, then the first document.
+    fn script_settings(&self, connection: Option<&Connection>, inputs: &Inputs) -> Settings {
+        let (mut settings, platform) = (self.settings.clone(), inputs.projects.first().map(Project::platform));
+        settings.dialect = (self.dialect.or(connection.map(|connection| connection.dialect)))
+            .or_else(|| platform?.dialect.parse().ok())
+            .unwrap_or_default();
+        settings.default_database = settings.default_database.or_else(|| platform?.database.clone());
+        settings.namespace = (settings.namespace.or(connection.map(|connection| connection.namespace.clone())))
+            .or_else(|| platform?.namespace.clone())
+            .or(inputs.documents.first().map(|document| document.namespace().into()));
+        settings
+    }
+
+    fn project_settings(&self, project: &Project, shared: &Settings) -> Settings {
+        let platform = project.platform();
+        let is_chosen = self.settings.namespace.is_some() || self.connection.is_some();
+        Settings {
+            dialect: platform.dialect.parse().ok().filter(|own| *own != Dialect::Generic).unwrap_or(shared.dialect),
+            default_database: platform.database.clone(),
+            default_schema: platform.schema.clone(),
+            namespace: platform.namespace.clone().filter(|_| !is_chosen).or(shared.namespace.clone()),
+            variables: BTreeMap::new(),
+        }
+    }
+
+    fn link(&self, mut inputs: Inputs, workers: &Workers) -> Result<Analysis, Error> {
+        let connection = self.connection.as_deref().map(Connection::new).transpose()?;
+        let settings = self.script_settings(connection.as_ref(), &inputs);
         let mut listed = MemoryCatalog::default();
         for file in &self.schema_files {
             inputs.diagnostics.extend(schema::read(file, &settings, workers, &mut listed)?);
         }
-        let mut saved = MemoryCatalog::default();
-        for document in inputs.documents.iter().filter(|document| {
-            !inputs.scripts.is_empty() && Some(document.namespace()) == settings.namespace.as_deref()
-        }) {
-            schema::add_nodes(document.nodes().iter().filter(|node| node.kind != NodeKind::Source), &mut saved);
-        }
-        let own: [Arc<dyn Catalog>; 1] = [Arc::new(listed)];
-        let catalogs = self
-            .catalogs
-            .iter()
-            .cloned()
-            .chain(own)
-            .chain(connection.map(|connection| connection.catalog))
-            .chain([Arc::new(saved) as _]);
-        let catalog = FirstOf(catalogs.collect());
+        let given = self.catalogs.iter().cloned().chain([Arc::new(listed) as _]);
+        let given: Vec<Arc<dyn Catalog>> = given.chain(connection.map(|connection| connection.catalog)).collect();
+        // Each part of the input sees the tables that the parts before it build.
+        let catalog = |earlier: &mut dyn Iterator<Item = &Lineage>, settings: &Settings| {
+            let mut built = MemoryCatalog::default();
+            for graph in earlier.filter(|graph| graph.namespace() == settings.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)) {
+                let outputs: BTreeSet<_> = graph.jobs().iter().flat_map(|job| &job.outputs).collect();
+                let is_declared = |node: &Node| outputs.contains(&node.id) && node.columns.iter().all(|column| column.data_type.is_some());
+                let is_defined = |node: &&Node| node.kind != NodeKind::Source || node.materialized.is_some() || is_declared(node);
+                schema::add_nodes(graph.nodes().iter().filter(is_defined), &mut built);
+            }
+            FirstOf(given.iter().cloned().chain([Arc::new(built) as _]).collect())
+        };
+        let of_scripts = |scripts: Vec<Script>, projects: &[Lineage]| {
+            colline_sql::analyze(scripts, &settings, &catalog(&mut inputs.documents.iter().chain(projects), &settings), workers)
+        };
 
-        let fresh =
-            (!inputs.scripts.is_empty()).then(|| colline_sql::analyze(inputs.scripts, &settings, &catalog, workers));
-        let diagnosed =
-            (!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build());
-        let lineage =
-            fresh.into_iter().chain(inputs.documents).chain(diagnosed).reduce(Lineage::combine).unwrap_or_default();
-        Ok(if self.hide_temporary { lineage.without_temporary() } else { lineage })
+        // Scripts can make a project's sources and read its models, so beside a project they are analysed twice.
+        let (has_scripts, has_projects) = (!inputs.scripts.is_empty(), !inputs.projects.is_empty());
+        let before = (has_scripts && has_projects).then(|| of_scripts(inputs.scripts.clone(), &[]));
+        let (mut graphs, mut rendered) = (Vec::new(), BTreeMap::new());
+        for project in inputs.projects {
+            let settings = self.project_settings(&project, &settings);
+            let catalog = catalog(&mut inputs.documents.iter().chain(&before).chain(&graphs), &settings);
+            graphs.push(dbt::analyze(project, settings, Arc::new(catalog), workers, &mut rendered));
+        }
+        graphs.extend(has_scripts.then(|| of_scripts(inputs.scripts, &graphs)));
+        graphs.append(&mut inputs.documents);
+        graphs.extend((!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build()));
+        let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
+        let lineage = if self.hide_temporary { lineage.without_temporary() } else { lineage };
+        Ok(Analysis { lineage, sources: inputs.sources, rendered })
     }
 }
 
 /// What the command line does with its paths, of which `-` stands for `standard_input`.
 pub fn analyze(analyzer: &Analyzer, paths: &[PathBuf], standard_input: &mut dyn io::Read) -> Result<Analysis, Error> {
-    let (dashes, on_disk): (Vec<&Path>, Vec<&Path>) =
-        paths.iter().map(PathBuf::as_path).partition(|path| path.as_os_str() == "-");
-    let (mut discovery, workers) = (Discovery::of(&on_disk)?, analyzer.workers()?);
-    let files = std::mem::take(&mut discovery.files);
-    if files.is_empty() && dashes.is_empty() {
-        return Err(Error::NothingFound(
-            paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
-        ));
-    }
-    let count = files.len() + dashes.len().min(1);
-    let read = |mut file: Found| (file.failure.take().map_or_else(|| read_text(&file.path), Err), file);
-    let (mut inputs, mut scripts) = (Inputs::default(), BTreeMap::new());
-    for (text, file) in workers.run(|| files.into_par_iter().map(read).collect::<Vec<_>>()) {
-        let name = discovery.relative(&file.path);
-        match text {
-            Ok(text) if file.is_named && is_json(&file.path, &text) => inputs.add_document(&file.path, &text)?,
-            Ok(text) => {
-                inputs.scripts.push(Script::new(Some(&name), text));
-                scripts.insert(name, file.path);
-            }
-            Err(cause) if file.is_named => return Err(Error::Read { path: file.path, cause }),
-            Err(cause) => {
-                let mut diagnostic =
-                    Diagnostic::new(Category::NotModelled, "a file that cannot be read").with_detail(cause.to_string());
-                (diagnostic.file, diagnostic.line, diagnostic.column) = (Some(name.into()), Some(1), Some(1));
-                inputs.diagnostics.push(diagnostic);
-            }
-        }
-    }
-    let name = Path::new("standard input");
-    let standard_input =
-        dashes.first().map(|_| read_all(standard_input, 0).map_err(Error::reading(name))).transpose()?;
-    match &standard_input {
-        Some(text) if is_json(name, text) => inputs.add_document(name, text)?,
-        Some(text) => inputs.scripts.push(Script::new(None, text.clone())),
-        None => {}
-    }
-    Ok(Analysis { lineage: analyzer.link(inputs, &workers)?, scripts, standard_input, files: count })
-}
-
-/// SQL can start with a brace too, where that is a template's.
-fn is_json(path: &Path, text: &str) -> bool {
-    let opens_object =
-        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
-    opens_object || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-}
-
-#[derive(Default)]
-struct Inputs {
-    scripts: Vec<Script>,
-    documents: Vec<Lineage>,
-    diagnostics: Vec<Diagnostic>,
-}
-
-impl Inputs {
-    fn add_document(&mut self, path: &Path, text: &str) -> Result<(), Error> {
-        self.documents.push(Lineage::from_json(text).map_err(|cause| Error::Document { path: path.into(), cause })?);
-        Ok(())
-    }
-}
-
-/// The first catalog that has the table answers. A failure counts only if none of the others has it.
-struct FirstOf(Vec<Arc<dyn Catalog>>);
-
-impl Catalog for FirstOf {
-    fn table(&self, name: &[&str]) -> Result<Option<CatalogTable>, CatalogError> {
-        let mut failure = None;
-        for catalog in &self.0 {
-            match catalog.table(name) {
-                Ok(None) => {}
-                Ok(found) => return Ok(found),
-                Err(error) => failure = failure.or(Some(error)),
-            }
-        }
-        failure.map_or(Ok(None), Err)
-    }
+    let workers = analyzer.workers()?;
+    analyzer.link(Inputs::read(paths, standard_input, &analyzer.dbt_options(), &workers)?, &workers)
 }

@@ -25,7 +25,6 @@ pub struct Config {
     pub namespace: Option<String>,
     #[serde(alias = "vars", deserialize_with = "values")]
     pub var: BTreeMap<String, String>,
-    /// The target of a dbt profile. Plain SQL has no use for it.
     pub target: Option<String>,
     pub threads: Option<usize>,
     pub strict: bool,
@@ -76,6 +75,7 @@ impl Config {
         analyzer = self.default_database.iter().fold(analyzer, Analyzer::default_database);
         analyzer = self.default_schema.iter().fold(analyzer, Analyzer::default_schema);
         analyzer = self.namespace.iter().fold(analyzer, Analyzer::namespace);
+        analyzer = self.target.iter().fold(analyzer, Analyzer::target);
         self.var.iter().fold(analyzer, |analyzer, (name, value)| analyzer.var(name, value))
     }
 }

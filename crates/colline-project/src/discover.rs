@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use colline_dbt::{Options, PROJECT_FILE};
 
 use crate::Error;
 
@@ -11,6 +14,8 @@ const SQL_EXTENSIONS: [&str; 7] = ["sql", "ddl", "hql", "psql", "pgsql", "tsql",
 pub(crate) struct Discovery {
     pub root: PathBuf,
     pub files: Vec<Found>,
+    /// The folders of dbt projects.
+    pub projects: Vec<PathBuf>,
 }
 
 pub(crate) struct Found {
@@ -22,25 +27,34 @@ pub(crate) struct Found {
 }
 
 impl Discovery {
-    pub(crate) fn of(paths: &[&Path]) -> Result<Self, Error> {
+    pub(crate) fn of(paths: &[&Path], options: &Options) -> Result<Self, Error> {
         let (mut root, mut files, mut may_repeat): (Option<PathBuf>, _, _) = (None, Vec::new(), paths.len() > 1);
+        let (mut named_projects, mut found_projects) = (Vec::new(), Vec::new());
         for path in paths {
             let is_folder = path.metadata().map_err(Error::reading(path))?.is_dir();
             let path = absolute(path, is_folder).map_err(Error::reading(path))?;
-            let folder = if is_folder { &path } else { path.parent().unwrap_or(&path) };
+            let project = project_of(&path, options);
+            let folder = project.or(path.parent().filter(|_| !is_folder)).unwrap_or(&path);
             root = Some(root.map_or(folder.into(), |root| {
                 root.components().zip(folder.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
             }));
-            if is_folder {
-                may_repeat |= walk(&path, &mut files);
-            } else {
-                files.push(Found { path, is_named: true, failure: None });
+            match project {
+                Some(project) => named_projects.push(project.to_owned()),
+                None if is_folder => may_repeat |= walk(&path, &mut files, &mut found_projects),
+                None => files.push(Found { path, is_named: true, failure: None }),
             }
         }
         if may_repeat {
             drop_repeats(&mut files);
         }
-        Ok(Self { root: root.unwrap_or_default(), files })
+        // A project that is another's package is read as part of that one.
+        if !found_projects.is_empty() {
+            let all = found_projects.iter().chain(&named_projects);
+            let packages: Vec<PathBuf> = all.flat_map(|folder| colline_dbt::local_packages(folder, options)).collect();
+            found_projects.retain(|folder| folder.canonicalize().is_ok_and(|real| !packages.contains(&real)));
+        }
+        let projects: BTreeSet<PathBuf> = named_projects.into_iter().chain(found_projects).collect();
+        Ok(Self { root: root.unwrap_or_default(), files, projects: projects.into_iter().collect() })
     }
 
     /// The path from the root, with `/` between its parts on every system.
@@ -58,12 +72,18 @@ pub(crate) fn absolute(path: &Path, is_folder: bool) -> io::Result<PathBuf> {
     }
 }
 
+/// The dbt project that a path stands for. A model cannot be rendered alone, so it stands for its project too.
+fn project_of<'p>(path: &'p Path, options: &Options) -> Option<&'p Path> {
+    let folder = path.ancestors().find(|folder| folder.join(PROJECT_FILE).is_file())?;
+    (folder == path || path == folder.join(PROJECT_FILE) || colline_dbt::holds_models(folder, path, options)).then_some(folder)
+}
+
 fn is_sql(path: &Path) -> bool {
     path.extension().is_some_and(|extension| SQL_EXTENSIONS.iter().any(|sql| extension.eq_ignore_ascii_case(sql)))
 }
 
-/// Adds the folder's SQL files, and says whether it met a link.
-fn walk(folder: &Path, files: &mut Vec<Found>) -> bool {
+/// Adds the folder's SQL files and dbt projects, and says whether it met a link.
+fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> bool {
     // Only the project's own ignore files count, so that every machine finds the same files.
     let in_repository = folder.ancestors().any(|above| above.join(".git").exists());
     let mut walker = ignore::WalkBuilder::new(folder);
@@ -74,6 +94,11 @@ fn walk(folder: &Path, files: &mut Vec<Found>) -> bool {
         .ignore(false)
         .require_git(in_repository)
         .parents(in_repository);
+    let (sender, found_projects) = mpsc::channel();
+    walker.filter_entry(move |entry| {
+        let is_project = entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(PROJECT_FILE).is_file();
+        !is_project || sender.send(entry.path().to_owned()).is_err()
+    });
     let mut has_links = false;
     for entry in walker.build() {
         match entry {
@@ -91,6 +116,7 @@ fn walk(folder: &Path, files: &mut Vec<Found>) -> bool {
             Err(_) => {}
         }
     }
+    projects.extend(found_projects.try_iter());
     has_links
 }
 

@@ -25,7 +25,7 @@ pub enum Error {
         /// Why.
         cause: DocumentError,
     },
-    /// A schema file or `colline.toml` is not in its format.
+    /// A schema file, `colline.toml` or a file that a dbt project cannot do without is not in its format.
     #[error("{path}: {cause}")]
     #[non_exhaustive]
     Invalid {
@@ -35,7 +35,7 @@ pub enum Error {
         cause: String,
     },
     /// The paths hold nothing to analyse.
-    #[error("no SQL file was found in {0}; files that are hidden, or that .gitignore lists, are skipped")]
+    #[error("no SQL file or dbt project was found in {0}; files that are hidden, or that .gitignore lists, are skipped")]
     NothingFound(String),
     /// The address of a live catalog could not be understood. The message never repeats it.
     #[error("cannot use the connection: {0}")]
@@ -52,5 +52,11 @@ impl Error {
 
     pub(crate) fn invalid(path: &Path, cause: impl ToString) -> Self {
         Self::Invalid { path: path.into(), cause: cause.to_string() }
+    }
+}
+
+impl From<colline_dbt::Error> for Error {
+    fn from(colline_dbt::Error { path, cause }: colline_dbt::Error) -> Self {
+        Self::Invalid { path, cause }
     }
 }

@@ -1,9 +1,12 @@
 //! Everything around the engine that touches the world: finding and reading files, configuration, and catalogs.
 
 mod analyzer;
+mod catalogs;
 mod config;
+mod dbt;
 mod discover;
 mod error;
+mod inputs;
 mod live;
 mod schema;
 mod text;
@@ -11,4 +14,5 @@ mod text;
 pub use analyzer::{Analysis, Analyzer, analyze};
 pub use config::Config;
 pub use error::Error;
+pub use inputs::Sources;
 pub use text::read_text;

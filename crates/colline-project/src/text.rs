@@ -14,6 +14,11 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     read_all(file, length)
 }
 
+/// The text of a whole file, or of about so many bytes from its start.
+pub(crate) fn read_start(path: &Path, bytes: Option<u64>) -> io::Result<String> {
+    bytes.map_or_else(|| read_text(path), |bytes| read_all(File::open(path)?.take(bytes), 0))
+}
+
 pub(crate) fn read_all(reader: impl Read, expected_length: u64) -> io::Result<String> {
     let too_large = || io::Error::other(format!("a file is limited to {MAX_SCRIPT_BYTES} bytes"));
     let mut bytes = Vec::with_capacity(

@@ -78,7 +78,7 @@
 #![warn(missing_docs)]
 
 pub use colline_graph::{
-    Category, Certainty, Column, ColumnRef, DataFile, Derivation, Diagnostic, DocumentError, Edge, Exposure, Meta, Test, FORMAT_VERSION, Job,
+    Category, Certainty, Column, ColumnRef, DataFile, Derivation, Diagnostic, DocumentError, Edge, NameError, Subject, Exposure, Meta, Test, FORMAT_VERSION, Job,
     JsonOptions, Key, KeyKind, Lineage, LineageBuilder, Metadata, Model, Node, NodeKind, Operation, OperationKind,
     RelationType, RowEdge, RowKind, Text, Transformation, Version, VersionPair, marker,
 };

@@ -17,11 +17,7 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
         None if !is_dbt_catalog(&root) => {
             tables.iter().try_for_each(|(name, columns)| add_table(name, columns, catalog))
         }
-        _ => ["nodes", "sources"]
-            .iter()
-            .filter_map(|key| root[key].as_object())
-            .flatten()
-            .try_for_each(|(id, node)| add_dbt_table(id, node, catalog)),
+        _ => colline_dbt::catalog_tables(&root).map(|tables| crate::dbt::add_tables(tables.into_iter().map(|(_, table)| table), catalog)),
     }
 }
 
@@ -86,21 +82,4 @@ fn holds_tables(object: &Map<String, Value>) -> bool {
     };
     object.values().all(|value| value.is_array() || value.is_object())
         && object.values().any(|value| value.as_object().is_none_or(|fields| !describes_column(fields)))
-}
-
-fn add_dbt_table(id: &str, node: &Value, catalog: &mut MemoryCatalog) -> Result<(), String> {
-    let described = node["columns"].as_object().ok_or(format!("\"{id}\" has no \"columns\""))?;
-    let mut described: Vec<(&String, &Value)> = described.iter().collect();
-    described.sort_by_key(|(_, description)| description["index"].as_u64());
-    // BigQuery lists a struct's fields beside it, as `address.city`.
-    let is_field = |name: &str| name.split_once('.').is_some_and(|(owner, _)| node["columns"].get(owner).is_some());
-    let columns = described.into_iter().filter(|(name, _)| !is_field(name));
-    let mut table = CatalogTable::new(
-        columns.map(|(key, description)| column(description["name"].as_str().unwrap_or(key), description)),
-    );
-    let name = text_of(&node["metadata"], &["name"]).ok_or(format!("\"{id}\" has no \"metadata\" with a \"name\""))?;
-    table.name =
-        ["database", "schema"].iter().filter_map(|key| text_of(&node["metadata"], &[key])).chain([name]).collect();
-    catalog.insert("", table);
-    Ok(())
 }

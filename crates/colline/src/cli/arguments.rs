@@ -29,6 +29,13 @@ pub(super) enum Command {
     },
     /// Write the lineage for another program
     Export(Export),
+    /// Print a dbt model's SQL, as it was analysed
+    Render {
+        /// The model's name, or its table's
+        model: String,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
 }
 
 #[derive(Args)]
@@ -66,7 +73,7 @@ pub(super) enum Format {
 #[derive(Args)]
 #[command(next_help_heading = "Reading (all but --connect can be set in colline.toml)")]
 pub(super) struct Inputs {
-    /// SQL files, folders, saved lineage documents, or - for standard input
+    /// SQL files, folders, dbt projects or manifests, saved lineage documents, or - for standard input
     #[arg(value_name = "PATH", default_value = ".", help_heading = None)]
     pub paths: Vec<PathBuf>,
     #[arg(long, help = dialect_help())]
@@ -83,16 +90,16 @@ pub(super) struct Inputs {
     /// The schema of names that give none
     #[arg(long, value_name = "NAME")]
     default_schema: Option<String>,
-    /// The OpenLineage namespace of the tables [default: the connection's, or "default"]
+    /// The OpenLineage namespace of the tables [default: the connection's or the dbt profile's, or "default"]
     #[arg(long)]
     namespace: Option<String>,
-    /// The value of a placeholder such as ${NAME}; may be repeated
+    /// The value of a dbt var, or of a placeholder such as ${NAME}; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     var: Vec<(String, String)>,
-    /// The target of a dbt profile; plain SQL ignores it
+    /// The target of a dbt profile [default: the profile's]
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
-    /// Leave temporary tables out, and join the edges across them
+    /// Leave temporary tables and ephemeral models out, and join the edges across them
     #[arg(long)]
     hide_temporary: bool,
     /// How many threads to use [default: one for each core]
@@ -123,7 +130,7 @@ impl Inputs {
 
 fn dialect_help() -> String {
     let names: Vec<&str> = Dialect::ALL.iter().map(|dialect| dialect.name()).collect();
-    format!("The dialect of the SQL: {} [default: generic]", names.join(", "))
+    format!("The dialect of the SQL: {} [default: the dbt adapter's, or generic]", names.join(", "))
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {

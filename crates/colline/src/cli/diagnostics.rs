@@ -23,8 +23,8 @@ pub(super) fn write_in_sources(analysis: &Analysis, out: &mut dyn Write) -> io::
     for diagnostics in analysis.lineage.diagnostics().chunk_by(|a, b| a.file == b.file) {
         let text = match &diagnostics[0].file {
             // A saved document could name any file, and its sources may have changed since.
-            Some(file) => analysis.scripts.get(file.as_str()).and_then(|path| read_text(path).ok()),
-            None => analysis.standard_input.clone(),
+            Some(file) => analysis.sources.files.get(file.as_str()).and_then(|path| read_text(path).ok()),
+            None => analysis.sources.standard_input.clone(),
         };
         let text = text.unwrap_or_default().replace("\r\n", "\n");
         let lines: Vec<&str> = text.split_terminator(['\n', '\r']).collect();
@@ -74,10 +74,10 @@ pub(super) fn tally(lineage: &Lineage) -> String {
     }
 }
 
-/// Says on standard error that an export is incomplete, and where.
-pub(super) fn warn(analysis: &Analysis) {
-    let (diagnostics, mut out) = (analysis.lineage.diagnostics(), io::stderr().lock());
-    for diagnostic in diagnostics.iter().take(MAX_WARNINGS) {
+/// Says on standard error that a result is incomplete, and where.
+pub(super) fn warn<'d>(diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
+    let (mut diagnostics, mut out) = (diagnostics.into_iter(), io::stderr().lock());
+    for diagnostic in diagnostics.by_ref().take(MAX_WARNINGS) {
         let place = format!(
             "{}:{}:{}",
             diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT),
@@ -86,7 +86,7 @@ pub(super) fn warn(analysis: &Analysis) {
         );
         let _ = writeln!(out, "{}", printable(&format!("warning: {place}: {diagnostic}")));
     }
-    if diagnostics.len() > MAX_WARNINGS {
-        let _ = writeln!(out, "warning: {}; `colline analyze` shows them all", tally(&analysis.lineage));
+    if let more @ 1.. = diagnostics.count() {
+        let _ = writeln!(out, "warning: {more} more; `colline analyze` shows them all");
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod diagnostics;
 mod output;
+mod render;
 mod summary;
 
 use std::io::{self, Write};
@@ -19,6 +20,10 @@ use self::arguments::{Arguments, Command, Export, ExportFormat, Format, Inputs};
 enum Failure {
     #[error(transparent)]
     Analysis(#[from] colline::Error),
+    #[error(transparent)]
+    Name(#[from] colline::NameError),
+    #[error("{0}")]
+    Refused(String),
     #[error("cannot write {place}: {cause}")]
     Write { place: String, cause: io::Error },
 }
@@ -40,10 +45,11 @@ pub(crate) fn run() -> ExitCode {
                     analysis.lineage.write_json(out, JsonOptions::default().compact(compact).indirect(indirect))
                 };
                 output::to_file_or_standard_output(output.as_deref(), write)?;
-                diagnostics::warn(analysis);
+                diagnostics::warn(analysis.lineage.diagnostics());
                 Ok(())
             })
         }
+        Command::Render { model, inputs } => with_analysis(inputs, |analysis| render::run(analysis, &model)),
     };
     outcome.unwrap_or_else(|failure| {
         let _ = writeln!(io::stderr(), "error: {}", output::printable(&failure.to_string()));

@@ -57,3 +57,9 @@ pub(super) fn printable(text: &str) -> Cow<'_, str> {
         .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
         .collect()
 }
+
+/// As [`printable`], for text that keeps its lines and tabs.
+pub(super) fn printable_lines(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}

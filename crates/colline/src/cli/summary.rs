@@ -48,7 +48,7 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
     writeln!(
         out,
         "Read {}{}: {}.",
-        counted(analysis.files, "file"),
+        counted(analysis.sources.count, "file"),
         dialect.unwrap_or_default(),
         counted(lineage.jobs().len(), "job")
     )?;
@@ -122,7 +122,7 @@ pub(super) fn write_json(analysis: &Analysis, out: &mut dyn Write) -> io::Result
     let lineage = &analysis.lineage;
     let tables = || lineage.nodes().iter().filter(is_table);
     let summary = serde_json::json!({
-        "files": analysis.files,
+        "files": analysis.sources.count,
         "jobs": lineage.jobs().len(),
         "tables": tables().count(),
         "sources": tables_of_kind(lineage, &NodeKind::Source),

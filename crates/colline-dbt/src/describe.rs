@@ -1,0 +1,268 @@
+//! Adds what a project says of its tables to the graph of their SQL.
+
+use colline_graph::{Category, Column, Diagnostic, Draft, Exposure, Job, Key, KeyKind, Meta, Node, NodeKind, Test, Text, marker};
+use rustc_hash::FxHashMap;
+use serde_json::Value as Json;
+
+use crate::Build;
+use crate::load::references_in;
+use crate::render::{Registry, seed_columns};
+use crate::resource::{Code, DeclaredTest, Kind, Map, Resource, is_enabled, items, placed, scalar, texts};
+
+/// How many names a diagnostic lists.
+const MAX_LISTED: usize = 5;
+
+struct Describer<'d> {
+    registry: &'d Registry,
+    /// The id of each resource's node.
+    ids: Vec<Text>,
+}
+
+pub(crate) fn describe(build: &Build, mut draft: Draft) {
+    let registry = &*build.registry;
+    // A dialect that ignores case spells a table as the SQL first did.
+    let mut positions: FxHashMap<String, usize> = draft.nodes.iter().zip(0..).map(|(node, at)| (node.id.to_lowercase(), at)).collect();
+    let sorted = draft.nodes.len();
+    let mut position = |resource: &Resource| {
+        let id = registry.engine.table_id(&resource.relation.to_string());
+        draft.nodes[..sorted].binary_search_by(|node| node.id.cmp(&id)).ok().unwrap_or_else(|| {
+            *positions.entry(id.to_lowercase()).or_insert_with(|| {
+                draft.nodes.push(Node::new(&id, [""; 0]));
+                draft.nodes.len() - 1
+            })
+        })
+    };
+    let places: Vec<Option<usize>> = registry.resources.iter().map(|resource| (resource.kind != Kind::Test).then(|| position(resource))).collect();
+    let ids = places.iter().map(|place| place.map_or_else(Text::default, |at| draft.nodes[at].id.clone())).collect();
+    let describer = Describer { registry, ids };
+
+    describer.add_jobs_and_diagnostics(&mut draft);
+    for (index, resource) in registry.resources.iter().enumerate() {
+        let Some(node) = places[index].map(|at| &mut draft.nodes[at]) else { continue };
+        describer.list_columns(index, node);
+        describer.annotate(resource, node);
+        draft.diagnostics.extend(describer.catalog_difference(index, node));
+    }
+    draft.diagnostics.extend(build.diagnostics.iter().cloned());
+    draft.tests.extend(registry.tests.iter().filter_map(|test| describer.test(test)));
+    draft.tests.extend(registry.resources.iter().filter(|resource| resource.kind == Kind::Test).flat_map(|test| describer.query_tests(test)));
+    for declared in &build.exposures {
+        let (mut exposure, owner) = (Exposure::default(), &declared.properties["owner"]);
+        exposure.name = text(&declared.properties["name"]).unwrap_or_default();
+        (exposure.kind, exposure.owner) = (text(&declared.properties["type"]), text(&owner["name"]).or(text(&owner["email"])));
+        exposure.tables = describer.node_ids(&registry.resolve_all(&declared.package, &declared.depends_on));
+        exposure.file = Some(declared.file.clone());
+        draft.exposures.push(exposure);
+    }
+}
+
+fn text(json: &Json) -> Option<Text> {
+    scalar(json).as_deref().map(str::trim).filter(|text| !text.is_empty()).map(Into::into)
+}
+
+fn meta(json: &Json) -> Meta {
+    json.as_object().into_iter().flatten().map(|(key, value)| (key.as_str().into(), value.clone())).collect()
+}
+
+/// Whether a test with this configuration can pass though rows fail it.
+fn is_tolerant(config: &Map) -> bool {
+    let setting = |key: &str| config.get(key).and_then(scalar).map(|text| text.to_lowercase().replace(' ', ""));
+    setting("where").is_some()
+        || setting("severity").is_some_and(|severity| severity != "error")
+        || setting("error_if").is_some_and(|threshold| !["!=0", ">0", "<>0", ">=1"].contains(&&*threshold))
+        || setting("fail_calc").is_some_and(|count| count != "count(*)")
+        || setting("limit").is_some_and(|limit| limit == "0")
+}
+
+impl Describer<'_> {
+    fn node_ids(&self, resources: &[usize]) -> Vec<Text> {
+        resources.iter().map(|index| self.ids[*index].clone()).collect()
+    }
+
+    fn column_id(&self, name: &str) -> Text {
+        self.registry.engine.column_id(name.trim_matches(['"', '`']))
+    }
+
+    /// The engine knows a model's script by its unique id, and its lines as those of the rendered SQL.
+    fn add_jobs_and_diagnostics(&self, draft: &mut Draft) {
+        let registry = self.registry;
+        let owner = |file: &Option<Text>| registry.resolve("", &crate::resource::Reference::Id(file.as_ref()?.to_string())).ok();
+        let mut jobs: Vec<Option<usize>> = vec![None; self.ids.len()];
+        for (position, job) in draft.jobs.iter_mut().enumerate() {
+            let Some(index) = owner(&job.file) else { continue };
+            let resource = &registry.resources[index];
+            (job.file, job.line) = (Some(resource.file.clone()), Some(resource.place(0).0));
+            if job.outputs.contains(&self.ids[index]) {
+                jobs[index] = Some(position);
+            }
+        }
+        let mut has_diagnostics = vec![false; self.ids.len()];
+        draft.diagnostics.retain_mut(|diagnostic| {
+            let Some((index, rendered)) = owner(&diagnostic.file).and_then(|index| Some((index, registry.rendered(index)?))) else { return true };
+            let resource = &registry.resources[index];
+            let place = rendered.source_place(resource, (diagnostic.line.unwrap_or(1), diagnostic.column.unwrap_or(1)));
+            *diagnostic = placed(diagnostic.clone(), &resource.file, place);
+            diagnostic.job.get_or_insert_with(|| self.ids[index].clone());
+            has_diagnostics[index] = true;
+            // Our own placeholders are reported below, with their causes.
+            diagnostic.category != Category::Template || rendered.doubts.is_empty()
+        });
+        for (index, resource) in registry.resources.iter().enumerate().filter(|(_, resource)| resource.kind != Kind::Test) {
+            let (rendered, name) = (registry.rendered(index), resource.full_name());
+            let doubts = resource.doubts.iter().chain(rendered.into_iter().flat_map(|rendered| &rendered.doubts));
+            let mut own: Vec<Diagnostic> = doubts.map(|doubt| placed(doubt.diagnostic(&name), &resource.file, resource.place(doubt.at))).collect();
+            if let Some(rendered) = rendered {
+                let unbuilt = match &resource.code {
+                    Code::Python(_) => Some(("a Python model", "only the tables that it reads are known")),
+                    _ => (jobs[index].is_none() && own.is_empty() && !has_diagnostics[index]).then_some(("a model", "its SQL holds no query")),
+                };
+                let diagnostic = |(subject, detail)| Diagnostic::new(Category::NotModelled, subject).with_reference(&*name).with_detail(detail);
+                own.extend(unbuilt.map(|unbuilt| placed(diagnostic(unbuilt), &resource.file, resource.place(0))));
+                let position = jobs[index].unwrap_or_else(|| {
+                    let mut job = Job::new(&self.ids[index]);
+                    (job.outputs, job.file, job.line) = (vec![self.ids[index].clone()], Some(resource.file.clone()), Some(resource.place(0).0));
+                    draft.jobs.push(job);
+                    draft.jobs.len() - 1
+                });
+                let job = &mut draft.jobs[position];
+                job.inputs.extend(self.node_ids(&rendered.reads));
+                own.iter_mut().for_each(|diagnostic| diagnostic.job = Some(job.name.clone()));
+            }
+            draft.diagnostics.append(&mut own);
+        }
+    }
+
+    /// Lists the columns that are known though no edge has them.
+    fn list_columns(&self, index: usize, node: &mut Node) {
+        let (resource, rendered) = (&self.registry.resources[index], self.registry.rendered(index));
+        if self.registry.builder(index) != index {
+            return;
+        }
+        let has_sql = rendered.is_some_and(|rendered| rendered.sql.is_some()) && node.kind != NodeKind::Source;
+        let listed = || self.registry.engine.listed_columns(&resource.relation.name()).or(resource.cataloged.clone());
+        let known = if has_sql { None } else { seed_columns(resource).or_else(listed) };
+        let is_open = if has_sql { rendered.is_some_and(|rendered| rendered.is_open()) } else { known.is_none() && rendered.is_some() };
+        if let Some(mut known) = known {
+            known.iter_mut().for_each(|column| column.name = self.column_id(&column.name));
+            node.columns.splice(0..0, known);
+        }
+        node.columns.extend(is_open.then(|| Column::new(marker::STAR)));
+        if resource.is_query() {
+            node.kind = NodeKind::Target;
+        }
+    }
+
+    fn annotate(&self, resource: &Resource, node: &mut Node) {
+        if node.dbt.is_none() {
+            (node.dbt, node.temporary) = (Some(resource.id().into()), resource.is_ephemeral());
+            node.materialized = (resource.kind != Kind::Source).then(|| resource.materialized().into());
+        }
+        node.description = node.description.take().or(text(&resource.properties["description"]));
+        node.tags.extend(texts(resource.setting("tags")).into_iter().map(Text::from));
+        node.meta.append(&mut meta(resource.setting("meta")));
+        node.keys.extend(items(&resource.properties["constraints"]).iter().filter_map(|constraint| self.key(resource, constraint, None)));
+
+        for (name, entry) in resource.documented_columns() {
+            let name = self.column_id(&name);
+            node.keys.extend(items(&entry["constraints"]).iter().filter_map(|constraint| self.key(resource, constraint, Some(&name))));
+            let exact = node.columns.iter().position(|column| column.name == name);
+            let found = exact.or_else(|| node.columns.iter().position(|column| column.name.eq_ignore_ascii_case(&name)));
+            // YAML can list a column that is not there, so it adds one only where a star could hide it.
+            let Some(position) = found.or_else(|| {
+                node.column(marker::STAR).filter(|_| resource.kind == Kind::Source && !name.contains('.'))?;
+                node.columns.push(Column::new(&name));
+                Some(node.columns.len() - 1)
+            }) else {
+                continue;
+            };
+            let column = &mut node.columns[position];
+            column.label = text(&entry["description"]).or(column.label.take());
+            column.data_type = column.data_type.take().or(text(&entry["data_type"]));
+            for owner in [entry, &entry["config"]] {
+                column.tags.extend(texts(&owner["tags"]).into_iter().map(Text::from));
+                column.meta.append(&mut meta(&owner["meta"]));
+            }
+            column.tags.sort();
+            column.tags.dedup();
+        }
+    }
+
+    /// The node that a text such as `ref('orders')`, or a table's name, stands for.
+    fn referenced(&self, package: &str, call: &str) -> Option<Text> {
+        if !call.contains("ref(") && !call.contains("source(") {
+            return Some(self.registry.engine.table_id(call.trim()));
+        }
+        let references = references_in(call, &self.registry.setting, package);
+        self.node_ids(&self.registry.resolve_all(package, &references)).pop()
+    }
+
+    fn key(&self, resource: &Resource, constraint: &Json, column: Option<&Text>) -> Option<Key> {
+        let kind = match constraint["type"].as_str()? {
+            "primary_key" => KeyKind::Primary,
+            "unique" => KeyKind::Unique,
+            "foreign_key" => KeyKind::Foreign,
+            _ => return None,
+        };
+        let columns = |names: Vec<String>| names.iter().map(|name| self.column_id(name.trim())).collect::<Vec<Text>>();
+        let mut key = Key::new(kind, column.cloned().into_iter().chain(columns(texts(&constraint["columns"]))));
+        if kind == KeyKind::Foreign {
+            // Before dbt 1.9 it was an expression: `other_table (id)`.
+            let written = || constraint["expression"].as_str()?.trim().strip_suffix(')')?.rsplit_once('(');
+            let (table, names) = match constraint["to"].as_str() {
+                Some(table) => (table, texts(&constraint["to_columns"])),
+                None => written().map(|(table, names)| (table, names.split(',').map(Into::into).collect()))?,
+            };
+            (key.references, key.referenced_columns) = (Some(self.referenced(&resource.package, table)?), columns(names));
+        }
+        Some(key).filter(|key| !key.columns.is_empty())
+    }
+
+    /// A manifest's SQL and the catalog beside it should agree. If not, one of them is stale.
+    fn catalog_difference(&self, index: usize, node: &Node) -> Option<Diagnostic> {
+        let resource = &self.registry.resources[index];
+        self.registry.rendered(index)?.sql.as_ref()?;
+        let listed: Vec<String> = resource.cataloged.as_ref()?.iter().map(|column| column.name.to_lowercase()).collect();
+        let given: Vec<String> = node.columns.iter().map(|column| column.name.to_lowercase()).collect();
+        let only = |names: &[String], others: &[String], side: &str| {
+            let mut only: Vec<&str> = names.iter().filter(|name| !others.contains(name)).map(String::as_str).collect();
+            let more = only.len().checked_sub(MAX_LISTED + 1).map(|count| format!(" and {} more", count + 1));
+            only.truncate(MAX_LISTED);
+            (!only.is_empty()).then(|| format!("only {side} has {}{}", only.join(", "), more.unwrap_or_default()))
+        };
+        let differences: Vec<String> = [only(&listed, &given, "catalog.json"), only(&given, &listed, "the SQL")].into_iter().flatten().collect();
+        let cause = if node.column(marker::STAR).is_some() {
+            "the SQL's columns could not all be worked out"
+        } else {
+            "the catalog is stale, or the SQL was compiled before its parents were built"
+        };
+        let mut diagnostic = Diagnostic::new(Category::Unresolved, format!("the catalog's columns of {}", resource.full_name()))
+            .with_reference(differences.join("; "))
+            .with_detail(cause);
+        diagnostic.job = Some(node.id.clone());
+        (!differences.is_empty()).then(|| placed(diagnostic, &resource.file, (1, 1)))
+    }
+
+    fn test(&self, declared: &DeclaredTest) -> Option<Test> {
+        let index = self.registry.resolve(&declared.package, &declared.subject).ok().filter(|_| is_enabled(&declared.config))?;
+        let argument = |key: &str| declared.arguments.get(key).unwrap_or(&Json::Null);
+        let mut test = Test::default();
+        (test.table, test.name, test.kind) = (self.ids[index].clone(), declared.name.as_str().into(), Some(declared.kind.as_str().into()));
+        let columns = declared.column.iter().cloned().chain(["combination_of_columns", "column_list"].into_iter().flat_map(|key| texts(argument(key))));
+        test.columns = columns.map(|name| self.column_id(&name)).collect();
+        if let (Some(call), Some(field)) = (argument("to").as_str(), argument("field").as_str()) {
+            (test.references, test.referenced_column) = (Some(self.referenced(&declared.package, call)?), Some(self.column_id(field)));
+        }
+        (test.tolerant, test.file) = (is_tolerant(&declared.config), declared.file.clone());
+        Some(test)
+    }
+
+    fn query_tests(&self, resource: &Resource) -> Vec<Test> {
+        let on = |table: Text| {
+            let mut test = Test::default();
+            (test.table, test.name) = (table, resource.name.as_str().into());
+            (test.tolerant, test.file) = (is_tolerant(&resource.config), Some(resource.file.clone()));
+            test
+        };
+        self.node_ids(&self.registry.resolve_all(&resource.package, &resource.depends_on)).into_iter().map(on).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! A seed's CSV file.
+
+use std::path::Path;
+
+use serde_json::Value as Json;
+
+use crate::Options;
+use crate::resource::Resource;
+
+/// Enough for any header.
+const HEADER_BYTES: u64 = 256 << 10;
+
+/// A larger seed is not read for its types or its values.
+const MAX_READ_BYTES: u64 = 4 << 20;
+
+fn records(text: &str, seed: &Resource) -> impl Iterator<Item = Vec<String>> {
+    let delimiter = seed.setting("delimiter").as_str().and_then(|text| text.bytes().next()).unwrap_or(b',');
+    let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    reader.into_records().map_while(Result::ok).map(|record| record.iter().map(Into::into).collect())
+}
+
+pub(crate) fn header(path: &Path, seed: &Resource, options: &Options) -> Result<Vec<String>, String> {
+    let text = (options.read)(path, Some(HEADER_BYTES)).map_err(|cause| format!("the seed cannot be read: {cause}"))?;
+    if text.starts_with("version https://git-lfs.") {
+        return Err("the seed is a Git LFS pointer, so its columns are not known".into());
+    }
+    let names = records(&text, seed).next().ok_or("the seed is empty, so its columns are not known")?;
+    Ok(names.iter().map(|name| name.trim().into()).collect())
+}
+
+/// All of a small seed's rows, less its header.
+pub(crate) struct Rows(Vec<Vec<String>>);
+
+impl Rows {
+    /// `None` for a seed that is large, or that has no rows and so is filled in some other way.
+    pub(crate) fn read(path: &Path, seed: &Resource, options: &Options) -> Option<Self> {
+        path.metadata().ok().filter(|file| file.len() <= MAX_READ_BYTES)?;
+        let rows: Vec<_> = records(&(options.read)(path, None).ok()?, seed).skip(1).collect();
+        (!rows.is_empty()).then_some(Self(rows))
+    }
+
+    fn cells(&self, column: usize) -> impl Iterator<Item = Option<&str>> {
+        self.0.iter().map(move |row| row.get(column).map(String::as_str).filter(|cell| !cell.is_empty() && *cell != "null"))
+    }
+
+    /// The portable name of the type that dbt gives the column.
+    pub(crate) fn data_type(&self, column: usize) -> &'static str {
+        let all = |test: fn(&str) -> bool| self.cells(column).flatten().all(test);
+        match () {
+            () if all(|cell| cell.parse::<i64>().is_ok()) => "integer",
+            () if all(|cell| cell.parse::<f64>().is_ok_and(f64::is_finite)) => "float",
+            () if all(|cell| cell.parse::<chrono::NaiveDate>().is_ok()) => "date",
+            () if all(|cell| cell.replacen(' ', "T", 1).parse::<chrono::NaiveDateTime>().is_ok()) => "timestamp",
+            () if all(|cell| cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false")) => "boolean",
+            () => "string",
+        }
+    }
+
+    /// The column's distinct values, the commonest first.
+    pub(crate) fn values(&self, column: usize) -> Vec<Json> {
+        let mut counts: indexmap::IndexMap<Option<&str>, usize> = indexmap::IndexMap::new();
+        self.cells(column).for_each(|cell| *counts.entry(cell).or_default() += 1);
+        counts.sort_by(|_, a, _, b| b.cmp(a));
+        let is_integer = self.data_type(column) == "integer";
+        counts.into_keys().map(|cell| if is_integer { cell.and_then(|cell| cell.parse::<i64>().ok()).into() } else { cell.into() }).collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! dbt's second pass over one model, which gives its SQL.
+
+use std::sync::Arc;
+
+use super::{Registry, snapshot};
+use crate::context::{Execution, Origin, Output, Pass, Progress, Session};
+use crate::resource::{Code, Doubt, Kind, Resource, line_and_column};
+
+/// Between an incremental model's two queries.
+const LATER_RUNS: &str = "\n;\n-- When is_incremental() is true:\n";
+
+#[derive(Default)]
+pub(crate) struct Rendered {
+    /// `None` if it is not SQL, or could not be rendered at all.
+    pub sql: Option<String>,
+    pub later_runs_from: Option<usize>,
+    origins: Vec<Origin>,
+    /// The resources that it refers to.
+    pub reads: Vec<usize>,
+    pub doubts: Vec<Doubt>,
+    pub is_early: bool,
+}
+
+pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
+    let resource = &registry.resources[index];
+    let mut rendered = Rendered { reads: registry.resolve_all(&resource.package, &resource.depends_on), ..Rendered::default() };
+    match &resource.code {
+        Code::Compiled { sql, .. } => rendered.sql = Some(sql.clone()),
+        Code::Template(template) => {
+            let execution = Execution { registry: registry.clone(), index, first_build: None, omits_unknowns: false };
+            let (first, progress) = attempt(template.text(), &execution);
+            let is_incremental = progress.asked_if_built && resource.materialized().contains("incremental");
+            rendered.note(progress, registry, resource);
+            let Some(first) = first else { return rendered };
+            rendered.append(first, "");
+            if is_incremental {
+                let parents = rendered.reads.iter().copied().filter(|parent| registry.builder(*parent) != index).collect();
+                let first_build = Some(Arc::new((rendered.sql.clone().unwrap_or_default(), parents)));
+                let (later, progress) = attempt(template.text(), &Execution { first_build, ..execution });
+                // The first build has made the table, so a later run cannot hide any of its columns.
+                let known = rendered.doubts.len();
+                rendered.note(progress, registry, resource);
+                rendered.doubts[known..].iter_mut().for_each(|doubt| doubt.opens = false);
+                if let Some(later) = later.filter(|later| Some(&later.text) != rendered.sql.as_ref()) {
+                    rendered.later_runs_from = rendered.sql.as_ref().map(String::len);
+                    rendered.append(later, LATER_RUNS);
+                }
+            }
+        }
+        Code::None | Code::Python(_) | Code::Csv(..) => {}
+    }
+    if let (Kind::Snapshot, Some(sql)) = (resource.kind, &mut rendered.sql) {
+        let (before, after) = snapshot::wrapping(resource);
+        *sql = format!("{before}{}{after}", sql.trim_end().trim_end_matches(';'));
+        rendered.origins.iter_mut().for_each(|origin| origin.in_output += before.len());
+    }
+    rendered
+}
+
+/// Renders a template. If a placeholder makes the SQL unreadable, and it can be read without, it is left out.
+fn attempt(template: &str, execution: &Execution) -> (Option<Output>, Progress) {
+    let registry = &execution.registry;
+    let run = |execution: Execution| {
+        let session = Session::new(&registry.setting, &registry.resources[execution.index].package, Pass::Executing(execution));
+        (session.render(template), session.finish())
+    };
+    let is_readable = |output: &Option<Output>| output.as_ref().is_some_and(|output| registry.engine.output_columns(&output.text, Vec::new()).is_some());
+    let first = run(execution.clone());
+    if first.0.is_none() || first.1.is_early || !first.1.doubts.iter().any(|doubt| doubt.opens) || is_readable(&first.0) {
+        return first;
+    }
+    Some(run(Execution { omits_unknowns: true, ..execution.clone() })).filter(|second| is_readable(&second.0)).unwrap_or(first)
+}
+
+impl Rendered {
+    fn note(&mut self, progress: Progress, registry: &Registry, resource: &Resource) {
+        self.reads.extend(registry.resolve_all(&resource.package, &progress.references));
+        self.reads.sort_unstable();
+        self.reads.dedup();
+        self.is_early |= progress.is_early;
+        let new: Vec<Doubt> = progress.doubts.into_iter().filter(|doubt| !self.doubts.contains(doubt)).collect();
+        self.doubts.extend(new);
+    }
+
+    fn append(&mut self, output: Output, separator: &str) {
+        let sql = self.sql.get_or_insert_default();
+        sql.push_str(separator);
+        self.origins.extend(output.origins.iter().map(|origin| Origin { in_output: origin.in_output + sql.len(), ..*origin }));
+        sql.push_str(&output.text);
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.doubts.iter().any(|doubt| doubt.opens)
+    }
+
+    pub(super) fn first_build(&self) -> Option<&str> {
+        self.sql.as_deref().map(|sql| &sql[..self.later_runs_from.unwrap_or(sql.len())])
+    }
+
+    /// The line and column in the model's own file that a place in its SQL came from.
+    pub(crate) fn source_place(&self, resource: &Resource, (line, column): (u32, u32)) -> (u32, u32) {
+        let sql = self.sql.as_deref().unwrap_or_default();
+        let line_start: usize = sql.split_inclusive('\n').take(line as usize - 1).map(str::len).sum();
+        let before: usize = sql[line_start..].chars().take(column as usize - 1).map(char::len_utf8).sum();
+        if let Code::Compiled { template, .. } = &resource.code {
+            return compiled_place(sql, line_start, column, template);
+        }
+        let offset = line_start + before;
+        let origin = self.origins[..self.origins.partition_point(|origin| origin.in_output <= offset)].last();
+        resource.place(origin.map_or(0, |origin| origin.in_template + if origin.is_verbatim { offset - origin.in_output } else { 0 }))
+    }
+}
+
+/// A manifest keeps no map from compiled SQL to its template. This is the same line there, or the nearest such line above.
+fn compiled_place(sql: &str, line_start: usize, column: u32, template: &str) -> (u32, u32) {
+    let own_end = sql[line_start..].find('\n').map_or(sql.len(), |length| line_start + length);
+    let lines: Vec<&str> = sql[..own_end].lines().map(str::trim).collect();
+    let in_template = |at: usize| {
+        let repeats = lines[..at].iter().filter(|earlier| **earlier == lines[at]).count();
+        let same = template.lines().zip(1..).filter(|(own, _)| own.trim() == lines[at] && !own.trim().is_empty());
+        same.take(repeats + 1).last().map(|(_, number)| (number, if at + 1 == lines.len() { column } else { 1 }))
+    };
+    (0..lines.len()).rev().take(50).find_map(in_template).unwrap_or((1, 1))
+}
+
+impl Resource {
+    /// The line and column in its file of an offset in its template.
+    pub(crate) fn place(&self, offset: usize) -> (u32, u32) {
+        match &self.code {
+            Code::Template(template) => line_and_column(&template.file_text, (template.range.start + offset).min(template.range.end)),
+            _ => (1, 1),
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! A project's resources: how a reference finds one, and what is known of each one's columns.
+
+use std::sync::{Arc, OnceLock};
+
+use colline_graph::{Category, Column, Diagnostic, marker};
+use minijinja::Value;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::Value as Json;
+
+use super::{Rendered, unknown_columns};
+use crate::context::{Relation, graph};
+use crate::load::Rows;
+use crate::resource::{Code, DeclaredTest, Kind, Reference, Resource, items, placed, scalar};
+use crate::setting::Setting;
+use crate::{Engine, Project, Table};
+
+pub(crate) struct Registry {
+    pub setting: Arc<Setting>,
+    pub engine: Arc<dyn Engine>,
+    pub resources: Vec<Resource>,
+    pub tests: Vec<DeclaredTest>,
+    disabled: FxHashSet<String>,
+    by_name: FxHashMap<String, Vec<usize>>,
+    by_id: FxHashMap<String, usize>,
+    /// A source can be a table that the project builds. This has the builder.
+    by_relation: FxHashMap<String, usize>,
+    /// Each resource's parents have lower levels than it has, except in a cycle.
+    levels: Vec<usize>,
+    rendered: Vec<OnceLock<Rendered>>,
+    columns: Vec<OnceLock<Vec<Column>>>,
+    graph: OnceLock<Value>,
+}
+
+/// The question is about a model that is not rendered yet.
+pub(crate) struct Early;
+
+impl Registry {
+    pub(super) fn new(project: Project, engine: Arc<dyn Engine>, diagnostics: &mut Vec<Diagnostic>) -> Self {
+        let mut registry = Self {
+            setting: project.setting,
+            engine,
+            resources: Vec::with_capacity(project.resources.len()),
+            tests: project.tests,
+            disabled: project.disabled.into_iter().collect(),
+            by_name: FxHashMap::default(),
+            by_id: FxHashMap::default(),
+            by_relation: FxHashMap::default(),
+            levels: Vec::new(),
+            rendered: Vec::new(),
+            columns: Vec::new(),
+            graph: OnceLock::new(),
+        };
+        let mut resources = project.resources;
+        // Where two share a relation, the first one owns it.
+        resources.sort_by_key(|resource| (resource.is_ephemeral(), resource.kind == Kind::Source));
+        resources.into_iter().for_each(|resource| registry.add(resource, diagnostics));
+        registry.rendered.resize_with(registry.resources.len(), OnceLock::new);
+        registry.columns.resize_with(registry.resources.len(), OnceLock::new);
+        registry.levels = registry.rank();
+        registry
+    }
+
+    fn add(&mut self, mut resource: Resource, diagnostics: &mut Vec<Diagnostic>) {
+        let (index, id) = (self.resources.len(), resource.id());
+        let mut report = |resource: &Resource, other: &Resource, what: &str| {
+            let diagnostic = Diagnostic::new(Category::Ambiguous, format!("a {}'s {what}", resource.kind.as_str()))
+                .with_reference(resource.name.as_str())
+                .with_detail(format!("{} has the same {what}, which dbt refuses", other.file));
+            diagnostics.push(placed(diagnostic, &resource.file, (1, 1)));
+        };
+        if let Some(other) = self.by_id.get(&id) {
+            return report(&resource, &self.resources[*other], "name");
+        }
+        if resource.kind != Kind::Test {
+            match self.by_relation.get(&resource.relation.key()) {
+                // An ephemeral model is no table, so it may share a table's name. Its node may not.
+                Some(_) if resource.is_ephemeral() => {
+                    resource.relation.parts[2] = Some(format!("__dbt__cte__{}__{}", resource.package, resource.full_name().replace('.', "_")));
+                }
+                Some(other) if resource.kind != Kind::Source => report(&resource, &self.resources[*other], "relation"),
+                _ => {}
+            }
+            self.by_relation.entry(resource.relation.key()).or_insert(index);
+            self.by_name.entry(resource.name.clone()).or_default().push(index);
+        }
+        self.by_id.insert(id, index);
+        self.resources.push(resource);
+    }
+
+    fn rank(&self) -> Vec<usize> {
+        let parents: Vec<Vec<usize>> = self.resources.iter().map(|resource| self.resolve_all(&resource.package, &resource.depends_on)).collect();
+        let mut graph: DiGraph<(), ()> = DiGraph::new();
+        parents.iter().for_each(|_| _ = graph.add_node(()));
+        for (child, parents) in parents.iter().enumerate() {
+            graph.extend_with_edges(parents.iter().map(|parent| (NodeIndex::new(child), NodeIndex::new(self.builder(*parent)))));
+        }
+        let mut levels = vec![0; parents.len()];
+        for cycle in petgraph::algo::kosaraju_scc(&graph) {
+            let level = cycle.iter().flat_map(|node| graph.neighbors(*node)).map(|parent| levels[parent.index()]).max().unwrap_or(0) + 1;
+            cycle.iter().for_each(|node| levels[node.index()] = level);
+        }
+        levels
+    }
+
+    /// The models and snapshots, level by level.
+    pub(super) fn levels(&self) -> Vec<Vec<usize>> {
+        let mut levels = vec![Vec::new(); self.levels.iter().max().map_or(0, |last| last + 1)];
+        (0..self.resources.len()).filter(|index| self.resources[*index].is_query()).for_each(|index| levels[self.levels[index]].push(index));
+        levels
+    }
+
+    /// What a reference in `package` means, or why it means nothing.
+    pub(crate) fn resolve(&self, package: &str, reference: &Reference) -> Result<usize, String> {
+        let (name, wanted_package, version, source) = match reference {
+            Reference::Id(id) => return self.by_id.get(id).copied().ok_or_else(|| format!("{id} is not enabled")),
+            Reference::Model { package, name, version } => (name, package.as_ref(), version.as_ref(), None),
+            Reference::Source { source, table } => (table, None, None, Some(source)),
+        };
+        let fits = |index: &&usize| {
+            let resource = &self.resources[**index];
+            resource.source.as_ref() == source
+                && wanted_package.is_none_or(|wanted| *wanted == resource.package)
+                && version.map_or(resource.is_latest, |version| resource.version.as_ref() == Some(version))
+        };
+        let prefers_own = self.setting.root_project()["flags"]["require_ref_searches_node_package_before_root"] == true;
+        let order = if prefers_own { [package, &self.setting.root] } else { [&self.setting.root, package] };
+        let rank = |index: &&usize| order.iter().position(|package| *package == self.resources[**index].package).unwrap_or(order.len());
+        self.by_name.get(name).into_iter().flatten().filter(fits).min_by_key(rank).copied().ok_or_else(|| match source {
+            Some(source) if !self.is_disabled(name) => format!("the source {source}.{name} is not declared"),
+            _ if self.is_disabled(name) => format!("{name} is disabled"),
+            _ => format!("no model, seed or snapshot is named {name}; is its package installed?"),
+        })
+    }
+
+    pub(crate) fn resolve_all(&self, package: &str, references: &[Reference]) -> Vec<usize> {
+        let mut found: Vec<usize> = references.iter().filter_map(|reference| self.resolve(package, reference).ok()).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    pub(crate) fn relation(&self, package: &str, reference: &Reference) -> Result<&Relation, String> {
+        self.resolve(package, reference).map(|index| &self.resources[index].relation)
+    }
+
+    /// The owner of a relation, by its key.
+    pub(crate) fn find(&self, key: &str) -> Option<usize> {
+        let in_default_database = || self.by_relation.get(&format!("{}.{key}", self.setting.platform.database.as_ref()?.to_lowercase()));
+        self.by_relation.get(key).or_else(in_default_database).copied()
+    }
+
+    /// The resource that builds a source's table, or else the one that is given.
+    pub(crate) fn builder(&self, index: usize) -> usize {
+        let resource = &self.resources[index];
+        if resource.kind == Kind::Source { self.find(&resource.relation.key()).unwrap_or(index) } else { index }
+    }
+
+    pub(crate) fn is_disabled(&self, name: &str) -> bool {
+        self.disabled.contains(name)
+    }
+
+    pub(crate) fn parent_ids(&self, index: usize) -> Vec<String> {
+        let resource = &self.resources[index];
+        self.resolve_all(&resource.package, &resource.depends_on).into_iter().map(|parent| self.resources[parent].id()).collect()
+    }
+
+    pub(crate) fn graph(&self) -> Value {
+        self.graph.get_or_init(|| graph(self)).clone()
+    }
+
+    pub(crate) fn rendered(&self, index: usize) -> Option<&Rendered> {
+        self.rendered[index].get()
+    }
+
+    /// Called only between rounds, so that an answer does not depend on which thread is ahead.
+    pub(super) fn set_rendered(&self, index: usize, rendered: Rendered) {
+        self.rendered[index].get_or_init(|| rendered);
+    }
+
+    /// A table's columns. It and its ancestors are analysed when they are first asked about.
+    pub(crate) fn columns(&self, index: usize) -> Result<Vec<Column>, Early> {
+        let (mut pending, mut needed, mut seen) = (vec![index], Vec::new(), FxHashSet::default());
+        while let Some(next) = pending.pop() {
+            if self.columns[next].get().is_none() && seen.insert(next) {
+                needed.push(next);
+                if self.resources[next].is_query() {
+                    pending.extend(self.earlier_parents(next, self.rendered(next).ok_or(Early)?));
+                }
+            }
+        }
+        needed.sort_unstable_by_key(|index| self.levels[*index]);
+        for next in needed {
+            self.columns[next].get_or_init(|| self.own_columns(next));
+        }
+        Ok(self.columns[index].get().cloned().unwrap_or_else(unknown_columns))
+    }
+
+    fn earlier_parents(&self, index: usize, rendered: &Rendered) -> Vec<usize> {
+        let builders = rendered.reads.iter().map(|parent| self.builder(*parent));
+        builders.filter(|parent| self.levels[*parent] < self.levels[index] || !self.resources[*parent].is_query()).collect()
+    }
+
+    fn own_columns(&self, index: usize) -> Vec<Column> {
+        let resource = &self.resources[index];
+        if let Some((rendered, sql)) = self.rendered(index).and_then(|rendered| Some((rendered, rendered.first_build()?))) {
+            let mut columns = self.query_columns(sql, &self.earlier_parents(index, rendered)).unwrap_or_else(|Early| unknown_columns());
+            if rendered.is_open() && columns.iter().all(|column| column.name != marker::STAR) {
+                columns.extend(unknown_columns());
+            }
+            return columns;
+        }
+        let documented = || {
+            let column = |(name, entry): (String, &Json)| scalar(&entry["data_type"]).into_iter().fold(Column::new(name), Column::with_type);
+            resource.documented_columns().filter(|(name, _)| !name.contains('.')).map(column).chain(unknown_columns()).collect()
+        };
+        let listed = || self.engine.listed_columns(&resource.relation.name()).or(resource.cataloged.clone());
+        let mut columns = self.typed_seed_columns(resource).or_else(listed).unwrap_or_else(documented);
+        // Snowflake lists a name that was not quoted in upper case.
+        if self.setting.adapter.dialect == "snowflake" && resource.setting("quote_columns") != true {
+            columns.iter_mut().filter(|column| column.name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')).for_each(|column| column.name = column.name.to_uppercase().into());
+        }
+        columns
+    }
+
+    fn typed_seed_columns(&self, seed: &Resource) -> Option<Vec<Column>> {
+        let mut columns = seed_columns(seed)?;
+        if let Some(rows) = self.rows(seed).filter(|_| columns.iter().any(|column| column.data_type.is_none())) {
+            for (position, column) in columns.iter_mut().enumerate() {
+                column.data_type.get_or_insert_with(|| self.setting.adapter.type_named(rows.data_type(position)).into());
+            }
+        }
+        Some(columns)
+    }
+
+    fn rows(&self, seed: &Resource) -> Option<Rows> {
+        if let Code::Csv(path, _) = &seed.code { Rows::read(path, seed, &self.setting.options) } else { None }
+    }
+
+    /// The columns of a query that reads these resources.
+    pub(crate) fn query_columns(&self, sql: &str, reads: &[usize]) -> Result<Vec<Column>, Early> {
+        let table = |index: &usize| Ok(Table { name: self.resources[*index].relation.name(), columns: self.columns(self.builder(*index))? });
+        let parents = reads.iter().map(table).collect::<Result<_, _>>()?;
+        Ok(self.engine.output_columns(sql, parents).unwrap_or_else(unknown_columns))
+    }
+
+    /// A column's distinct values, from a seed's rows or from a test that lists them.
+    pub(crate) fn values(&self, index: usize, column: &str) -> Option<Vec<Json>> {
+        let (resource, column) = (&self.resources[index], column.trim().trim_matches(['"', '`']));
+        let from_rows = || {
+            let position = seed_columns(resource)?.iter().position(|own| own.name.eq_ignore_ascii_case(column))?;
+            Some(self.rows(resource)?.values(position))
+        };
+        let lists_them = |test: &&DeclaredTest| {
+            test.kind == "accepted_values"
+                && test.column.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(column))
+                && self.resolve(&test.package, &test.subject) == Ok(index)
+        };
+        from_rows().or_else(|| Some(items(self.tests.iter().find(lists_them)?.arguments.get("values")?).to_vec()).filter(|values| !values.is_empty()))
+    }
+}
+
+/// A seed's header, with the types that `column_types` declares.
+pub(crate) fn seed_columns(seed: &Resource) -> Option<Vec<Column>> {
+    let Code::Csv(_, Some(header)) = &seed.code else { return None };
+    let types = seed.setting("column_types");
+    let declared = |name: &String| scalar(types.get(name).or(types.get(name.to_lowercase()))?);
+    Some(header.iter().map(|name| declared(name).into_iter().fold(Column::new(name.as_str()), Column::with_type)).collect())
+}

@@ -1,0 +1,178 @@
+//! Finds the table or column that a person means by a name.
+
+use std::fmt;
+
+use crate::{Lineage, Node, Text, marker};
+
+const MAX_SUGGESTIONS: usize = 5;
+const MAX_CANDIDATES: usize = 20;
+
+/// A table, or one of its columns.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[non_exhaustive]
+pub struct Subject {
+    /// The node's id.
+    pub table: Text,
+    /// The column, if it is about one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<Text>,
+}
+
+impl Subject {
+    /// A whole table.
+    pub fn table(table: impl Into<Text>) -> Self {
+        Self { table: table.into(), column: None }
+    }
+
+    /// A column of a table.
+    pub fn column(table: impl Into<Text>, column: impl Into<Text>) -> Self {
+        Self { table: table.into(), column: Some(column.into()) }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.column.as_ref().map_or_else(|| self.table.to_string(), |column| format!("{}.{column}", self.table)))
+    }
+}
+
+/// Why a name finds nothing.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum NameError {
+    /// Nothing has the name.
+    #[error("no table or column is named {name}{}", advice("; did you mean ", " or ", .suggestions, "?"))]
+    #[non_exhaustive]
+    Unknown {
+        /// The name, as given.
+        name: String,
+        /// The names that are most like it.
+        suggestions: Vec<String>,
+    },
+    /// Several things have it.
+    #[error("{name} is ambiguous{}", advice("; it could be ", ", ", .candidates, ""))]
+    #[non_exhaustive]
+    Ambiguous {
+        /// The name, as given.
+        name: String,
+        /// Their full names.
+        candidates: Vec<String>,
+    },
+}
+
+fn advice(before: &str, between: &str, names: &[String], after: &str) -> String {
+    let more = names.len().checked_sub(MAX_CANDIDATES + 1).map(|count| format!(" and {} more", count + 1));
+    let listed = names[..names.len().min(MAX_CANDIDATES)].join(between);
+    if names.is_empty() { String::new() } else { format!("{before}{listed}{}{after}", more.unwrap_or_default()) }
+}
+
+/// How well a name fits a table, from the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Id,
+    IdInAnyCase,
+    DbtName,
+    Suffix,
+    /// The name is a column's alone.
+    None,
+}
+
+fn plain(name: &str) -> String {
+    name.replace(['"', '`', '[', ']'], "").to_lowercase()
+}
+
+fn ends_with_parts(whole: &str, end: &str) -> bool {
+    whole.strip_suffix(end).is_some_and(|before| before.is_empty() || before.ends_with(['.', '/']))
+}
+
+impl Node {
+    /// Its name in its dbt project, with its source or its version.
+    pub fn dbt_name(&self) -> Option<&str> {
+        self.dbt.as_ref()?.splitn(3, '.').nth(2)
+    }
+}
+
+impl Lineage {
+    /// The table or `table.column` that has this name. A table's dbt name or a unique suffix will do, in any case.
+    pub fn find(&self, name: &str) -> Result<Subject, NameError> {
+        let wanted = name.trim().strip_prefix(self.namespace()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name.trim());
+        let splits = wanted.match_indices('.').map(|(at, _)| (&wanted[..at], Some(&wanted[at + 1..])));
+        let readings: Vec<(&str, String, Option<&str>)> = splits.chain([(wanted, None)]).map(|(table, column)| (table, plain(table), column)).collect();
+        // Each has whether the column is only assumed to be behind a star, and how well the table fits.
+        let mut found: Vec<((bool, Fit), Subject)> = Vec::new();
+        for node in &self.nodes {
+            let id = plain(&node.id);
+            for (written, table, column) in &readings {
+                let Some(fit) = fit(node, &id, written, table) else { continue };
+                match column.map(|column| (column, column_named(node, column))) {
+                    None => found.push(((false, fit), Subject::table(&node.id))),
+                    Some((_, Some(column))) => found.push(((false, fit), Subject::column(&node.id, column))),
+                    Some((column, None)) if node.column(marker::STAR).is_some() && !column.contains('.') => {
+                        found.push(((true, fit), Subject::column(&node.id, plain(column))));
+                    }
+                    Some(_) => {}
+                }
+            }
+            found.extend(column_named(node, wanted).map(|column| ((false, Fit::None), Subject::column(&node.id, column))));
+        }
+        let best = found.iter().map(|(rank, _)| *rank).min();
+        found.retain(|(rank, _)| Some(*rank) == best);
+        match found.len() {
+            0 => Err(NameError::Unknown { name: name.into(), suggestions: self.suggestions(&plain(wanted)) }),
+            1 => Ok(found.remove(0).1),
+            _ => Err(NameError::Ambiguous { name: name.into(), candidates: found.iter().map(|(_, subject)| subject.to_string()).collect() }),
+        }
+    }
+
+    /// Compares the name with as many parts of each table's and column's name as it has itself.
+    fn suggestions(&self, wanted: &str) -> Vec<String> {
+        let parts = wanted.split('.').count();
+        let likeness = |name: &str| {
+            let end = name.rmatch_indices('.').nth(parts - 1).map_or(name, |(at, _)| &name[at + 1..]).to_lowercase();
+            let shorter = end.len().min(wanted.len()) as f64 / end.len().max(wanted.len()).max(1) as f64;
+            match () {
+                () if end.contains(wanted) && wanted.len() > 2 => 0.7 + shorter / 4.0,
+                () if shorter < 0.6 => 0.0,
+                () => strsim::normalized_damerau_levenshtein(&end, wanted),
+            }
+        };
+        let mut scored: Vec<(f64, String)> = Vec::new();
+        for node in &self.nodes {
+            for table in [Some(node.id.as_str()), node.dbt_name()].into_iter().flatten() {
+                let columns = node.columns.iter().filter(|_| parts > 1).map(|column| format!("{table}.{}", column.name));
+                scored.extend(columns.chain([table.into()]).map(|name| (likeness(&name), name)).filter(|(score, _)| *score >= 0.6));
+            }
+        }
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.len().cmp(&b.1.len())));
+        let best = scored.first().map_or(0.0, |(score, _)| *score);
+        let mut suggestions: Vec<String> = Vec::new();
+        for (_, name) in scored.into_iter().take_while(|(score, _)| *score >= best - 0.1) {
+            if suggestions.len() < MAX_SUGGESTIONS && !suggestions.iter().any(|shorter| ends_with_parts(&name, shorter)) {
+                suggestions.push(name);
+            }
+        }
+        suggestions
+    }
+}
+
+fn fit(node: &Node, id: &str, written: &str, wanted: &str) -> Option<Fit> {
+    let is_dbt_name = || {
+        let (unique_id, name) = (node.dbt.as_ref()?.to_lowercase(), node.dbt_name()?);
+        let unversioned = unique_id.rsplit_once(".v").filter(|_| unique_id.starts_with("model.") && name.contains('.')).map(|(model, _)| model);
+        let is_whole = wanted.len() >= name.len() && ends_with_parts(&unique_id, wanted);
+        Some(is_whole || unversioned.is_some_and(|model| ends_with_parts(model, wanted)))
+    };
+    match () {
+        () if node.id == written => Some(Fit::Id),
+        () if id == wanted => Some(Fit::IdInAnyCase),
+        () if wanted.is_empty() => None,
+        () if is_dbt_name() == Some(true) => Some(Fit::DbtName),
+        () => ends_with_parts(id, wanted).then_some(Fit::Suffix),
+    }
+}
+
+fn column_named<'n>(node: &'n Node, name: &str) -> Option<&'n Text> {
+    let unquoted = name.trim_matches(['"', '`', '[', ']']);
+    let in_any_case = || node.columns.iter().find(|column| column.name.eq_ignore_ascii_case(unquoted));
+    node.column(name).or_else(|| node.column(unquoted)).or_else(in_any_case).map(|column| &column.name)
+}
