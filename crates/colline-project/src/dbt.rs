@@ -25,7 +25,13 @@ pub(crate) fn analyze(
         scripts.push(Script::of_model(&query.id, query.sql.into(), model));
         rendered.insert(query.id, query.sql.into());
     }
-    let catalog = FirstOf(vec![catalog_of(build.seeds()), engine.catalog.clone(), catalog_of(build.cataloged())]);
+    let mut documented = MemoryCatalog::default();
+    for source in build.documented_sources() {
+        let mut table = CatalogTable::default();
+        (table.name, table.documented) = (source.name, source.columns.into_iter().map(|column| column.name).collect());
+        documented.insert("", table);
+    }
+    let catalog = FirstOf(vec![catalog_of(build.seeds()), engine.catalog.clone(), catalog_of(build.cataloged()), Arc::new(documented)]);
     workers.run(|| colline_sql::analyze_described(scripts, &engine.settings, &catalog, workers, |draft| build.describe(draft)))
 }
 

@@ -32,6 +32,8 @@ impl<C: Catalog + ?Sized> Catalog for Arc<C> {
 pub struct CatalogTable {
     /// Its columns, in order. One named `*` says that it has others too.
     pub columns: Vec<Column>,
+    /// Where its columns are not all known, names that it is said to have. They settle which table a name is in.
+    pub documented: Vec<Text>,
     /// Its keys.
     pub keys: Vec<Key>,
     /// A view's query, or the statement that created it. The view's own lineage is then part of the graph.

@@ -26,6 +26,8 @@ pub(crate) struct Schema {
     /// One named `*` stands for columns that we cannot name. With none, the schema is closed.
     pub columns: Vec<SchemaColumn>,
     pub keys: Vec<Key>,
+    /// Names that are said to be among those behind the `*`.
+    pub documented: Vec<Name>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,7 +47,7 @@ impl SchemaColumn {
 
 impl Schema {
     pub(crate) fn unknown() -> Self {
-        Self { columns: vec![SchemaColumn::new(Name::star())], keys: Vec::new() }
+        Self { columns: vec![SchemaColumn::new(Name::star())], ..Self::default() }
     }
 
     pub(crate) fn open(&mut self) {

@@ -69,6 +69,8 @@ impl Native {
         let session = &self.session;
         match (self.path.strip_prefix(PACKAGE), &*self.path, name) {
             (Some(DBT), ..) | (_, "builtins", _) => session.built_in(name),
+            // Before version 1, dbt_utils held the macros that dbt now has itself.
+            (Some(package @ "dbt_utils"), ..) => session.macro_in(package, name).or_else(|| session.macro_in(DBT, name)),
             (Some(package), ..) => session.macro_in(package, name),
             (_, "target", _) => session.target(name),
             (_, "modules.re", _) if name.starts_with(char::is_uppercase) => jinja::re_flag(name),

@@ -2,7 +2,7 @@
 
 use minijinja::formatting::{FormatStyle, format};
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
-use minijinja::{Environment, State, Value};
+use minijinja::{Environment, State, Value, filters};
 
 use super::{Arguments, Outcome, dates, dict, failure, own, pairs, strings, to_json_text};
 
@@ -20,6 +20,14 @@ pub(super) fn add(environment: &mut Environment) {
 
     for name in ["length", "count"] {
         environment.add_filter(name, length);
+    }
+    for (name, convert) in [("int", Value::from_function(filters::int)), ("float", Value::from_function(filters::float))] {
+        // What is no number gives the default, whatever it is.
+        environment.add_filter(name, move |state: &mut State, given: Given| {
+            let mut values = given.into_values();
+            values.iter_mut().take(1).filter(|value| value.as_object().is_some()).for_each(|value| *value = value.to_string().into());
+            convert.call(state, &values)
+        });
     }
     environment.add_filter("replace", replace);
     environment.add_filter("default", default);

@@ -29,6 +29,13 @@ type Edit = (Range<usize>, Cow<'static, str>);
 impl<'t> Prepared<'t> {
     /// What does not tokenize is left as it is, for the compiler to report.
     pub(crate) fn new(original: &'t str) -> Self {
+        // Jinja takes a no-break space for a space. As many plain ones keep the offsets.
+        let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
+        if !original.is_ascii() && original.contains(is_odd_space) && tokenize(original, false, super::syntax()).any(|token| token.is_err()) {
+            let plain: String = original.chars().map(|letter| if is_odd_space(letter) { " ".repeat(letter.len_utf8()) } else { letter.into() }).collect();
+            let Prepared { text, anchors } = Prepared::new(&plain);
+            return Self { text: text.into_owned().into(), anchors };
+        }
         let (mut edits, mut tag) = (Vec::new(), Vec::new());
         for (token, range) in tokens(original, false) {
             match token {

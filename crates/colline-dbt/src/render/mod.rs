@@ -11,7 +11,7 @@ pub(crate) use model::Rendered;
 use rayon::prelude::*;
 pub(crate) use registry::{Early, Registry, seed_columns};
 
-use crate::resource::{DeclaredExposure, Kind};
+use crate::resource::{DeclaredExposure, Kind, Resource};
 use crate::{Engine, Project, Table};
 
 /// A project whose models are rendered.
@@ -82,6 +82,13 @@ impl Build {
         let has_sql = |index| self.registry.rendered(index).is_some_and(|rendered| rendered.sql.is_some());
         let unbuilt = self.registry.resources.iter().enumerate().filter(|(index, resource)| resource.kind != Kind::Test && !has_sql(*index));
         unbuilt.filter_map(|(_, resource)| Some(Table { name: resource.relation.name(), columns: resource.cataloged.clone()? })).collect()
+    }
+
+    /// The columns that YAML documents for each source. They are no schema.
+    pub fn documented_sources(&self) -> Vec<Table> {
+        let sources = self.registry.resources.iter().filter(|resource| resource.kind == Kind::Source);
+        let table = |source: &Resource| Table { name: source.relation.name(), columns: source.documented_columns().map(|(name, _)| Column::new(name)).collect() };
+        sources.map(table).filter(|table| !table.columns.is_empty()).collect()
     }
 
     /// Adds what the project says of its tables to the graph of its queries, and points diagnostics to its files.

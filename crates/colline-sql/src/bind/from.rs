@@ -7,7 +7,6 @@ use colline_graph::Certainty;
 use super::Binder;
 use super::row::{Row, Slot};
 use super::scope::{From, Scope, Source};
-use super::tail::{Claim, TailKind};
 use crate::limits::with_stack;
 use crate::name::Name;
 use crate::plan::{Dataset, Definition, Operator, Scan};
@@ -168,7 +167,7 @@ impl Binder<'_> {
             .chain(star.iter().filter(|_| schema.is_none()));
         let slot = |name: &Name| {
             if name.is_star() {
-                return self.add_tail(TailKind::Scan(scan), Claim::Table);
+                return self.documented_tail(scan, schema.map_or(&[], |schema| &schema.documented));
             }
             Slot::Known(
                 name.clone(),

@@ -45,7 +45,7 @@ impl Binder<'_> {
                 self.cte(cte, query.with.recursive || self.rules.implicit_recursion, scope);
             }
             let (mut bound, mut from) = if let Body::Select(select) = &query.body {
-                let from = self.tables(&select.from, scope);
+                let from = self.tables_of(select, scope);
                 (self.select(select, &query.order_by, &from, scope), Some(from))
             } else {
                 let bound = self.body(&query.body, scope, recursion);
@@ -94,7 +94,7 @@ impl Binder<'_> {
     fn body(&mut self, body: &Body, scope: &Scope, mut recursion: Option<&mut Recursion>) -> Bound {
         match body {
             Body::Select(select) => {
-                let from = self.tables(&select.from, scope);
+                let from = self.tables_of(select, scope);
                 self.select(select, &[], &from, scope)
             }
             Body::Set(operator, arms) => {

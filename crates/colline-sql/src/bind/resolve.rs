@@ -29,11 +29,27 @@ impl Binder<'_> {
         let (value, used) = match self.qualified(path, scope) {
             Some(found) => found,
             None => {
-                self.unqualified(path, scope).unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
+                let found = self.unqualified(path, scope).or_else(|| Some((self.coming_alias(first, scope)?, 1)));
+                self.chosen_output(first, scope).or(found).unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
             }
         };
         self.note_use(&value, path);
         path.parts[used..].iter().take(64).fold(value, |value, name| self.field(value, name))
+    }
+
+    /// In `SELECT a.id … QUALIFY max(id) OVER ()`, the output settles which table's `id` is meant.
+    fn chosen_output(&mut self, name: &Name, scope: &Scope) -> Option<(Expr, usize)> {
+        let [output] = scope.outputs.get().filter(|_| self.made_guess)?.find(name)[..] else { return None };
+        self.made_guess = false;
+        Some((Expr::column(output), 1))
+    }
+
+    /// In `SELECT upper(a.code) AS key FROM a JOIN b ON key = b.id`, the alias is bound where it is used.
+    fn coming_alias(&mut self, name: &Name, scope: &Scope) -> Option<Expr> {
+        let items = scope.outwards().map(|scope| scope.coming_items).find(|items| !items.is_empty()).filter(|_| self.clause == "JOIN")?;
+        let position = items.iter().position(|item| matches!(&item.aliases[..], [alias] if alias.matches(name)))?;
+        let earlier = Scope { coming_items: &items[..position], ..Scope::new(scope.from, None) };
+        Some(crate::limits::with_stack(|| self.expr(&items[position].expr, &earlier)))
     }
 
     /// Marks a column as named, and reports the guess that finding it took.
@@ -136,6 +152,13 @@ impl Binder<'_> {
             && let Some(alias) = alias()
         {
             return Some(Expr::column(alias.column));
+        }
+        // `UNNEST(ids) AS id` is a range variable, which comes before a table's column `id`.
+        let is_element = |source: &&Source| source.has_alias && source.answers_to(std::slice::from_ref(name));
+        if self.rules.unnest_gives_values
+            && let Some(element) = scope.from.sources.iter().filter(is_element).find_map(|source| source.element)
+        {
+            return Some(Expr::column(element));
         }
         if let Some(column) = self.one_of(name, row.find(name)) {
             return Some(Expr::column(column));

@@ -1,6 +1,6 @@
 //! What the names in an expression can refer to.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::row::Row;
@@ -59,6 +59,10 @@ pub(super) struct Scope<'a> {
     /// The aliases of the select list, as far as it is bound.
     pub aliases: RefCell<Vec<Alias>>,
     pub sees: Cell<Aliases>,
+    /// The select list's columns, once the clauses that come after it are being bound.
+    pub outputs: OnceCell<Row>,
+    /// The select list of the FROM clause that is being bound, where its joins see aliases.
+    pub coming_items: &'a [syntax::SelectItem],
     pub windows: &'a [(Name, syntax::Expr)],
 }
 
@@ -82,7 +86,7 @@ pub(super) enum Aliases {
 
 impl<'a> Scope<'a> {
     pub(super) fn new(from: &'a From, outer: Option<&'a Scope<'a>>) -> Self {
-        Self { from, outer, aliases: RefCell::default(), sees: Cell::new(Aliases::Hidden), windows: &[] }
+        Self { from, outer, aliases: RefCell::default(), sees: Cell::new(Aliases::Hidden), outputs: OnceCell::new(), coming_items: &[], windows: &[] }
     }
 
     pub(super) fn inner<'b>(&'b self, from: &'b From) -> Scope<'b> {

@@ -17,6 +17,14 @@ use crate::syntax::{self, GroupBy, Path, Reference, Select, SelectItem};
 const MAX_SEPARATE_TAILS: usize = 8;
 
 impl Binder<'_> {
+    pub(super) fn tables_of(&mut self, select: &Select, outer: &Scope) -> From {
+        if !self.rules.aliases_in_joins {
+            return self.tables(&select.from, outer);
+        }
+        let none = self.no_tables();
+        self.tables(&select.from, &Scope { coming_items: &select.items, ..outer.inner(&none) })
+    }
+
     /// `order_by` is bound here, since it sees the tables as well as the outputs.
     pub(super) fn select(&mut self, select: &Select, order_by: &[syntax::Expr], from: &From, outer: &Scope) -> Bound {
         let scope = Scope { windows: &select.windows, ..outer.inner(from) };
@@ -51,6 +59,10 @@ impl Binder<'_> {
         sees(lateral || self.rules.aliases_in_where, false);
         for condition in &select.filters {
             relation = self.filtered(relation, condition, &scope, "WHERE");
+        }
+        let has_later_clause = select.group_by.is_some() || select.having.is_some() || select.qualify.is_some();
+        if from.sources.len() > 1 && (has_later_clause || !order_by.is_empty()) {
+            scope.outputs.get_or_init(|| row.clone());
         }
         sees(true, self.rules.aliases_shadow_in_grouping);
         relation = self.grouped(relation, select.group_by.as_ref(), &row, first_output, &scope);

@@ -13,6 +13,9 @@ use crate::name::Name;
 use crate::plan::{ColumnId, Definition, Expr, RelationId};
 use crate::syntax::SetOperator;
 
+/// Through how many CTEs a name is known to be in a table. It keeps a long chain of them linear.
+const MAX_PROOF_DEPTH: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct TailId(usize);
 
@@ -20,7 +23,7 @@ pub(super) struct Tail {
     kind: Rc<TailKind>,
     pub claim: Claim,
     columns: FxHashMap<Name, Option<ColumnId>>,
-    /// Names that a qualified reference has shown to be here.
+    /// Names that a qualified reference, or the table's documentation, has shown to be here.
     proven: Vec<Name>,
 }
 
@@ -164,7 +167,19 @@ impl Binder<'_> {
     }
 
     pub(super) fn is_proven(&self, tail: TailId, name: &Name) -> bool {
-        self.tails[tail.0].proven.contains(name)
+        let inner = |tail: &TailId| match &*self.tails[tail.0].kind {
+            TailKind::Reuse(inner, _) => Some(*inner),
+            TailKind::Except(inner, names) if !names.iter().any(|left_out| left_out.matches(name)) => Some(*inner),
+            _ => None,
+        };
+        let mut layers = std::iter::successors(Some(tail), inner).take(MAX_PROOF_DEPTH);
+        layers.any(|layer| self.tails[layer.0].proven.iter().any(|proven| proven.matches(name)))
+    }
+
+    pub(super) fn documented_tail(&mut self, scan: RelationId, documented: &[Name]) -> Slot {
+        let slot = self.add_tail(TailKind::Scan(scan), Claim::Table);
+        self.tails.last_mut().into_iter().for_each(|tail| tail.proven = documented.to_vec());
+        slot
     }
 
     /// With one tail the name is inferred there, and with several each is a candidate.

@@ -59,16 +59,19 @@ impl<'c> Lookups<'c> {
                     label: column.label,
                     ..SchemaColumn::new(Name::listed(&column.name, rules))
                 };
-                let mut schema = Schema { columns: table.columns.into_iter().map(column).collect(), keys: table.keys };
+                let documented = table.documented.iter().map(|name| Name::listed(name, rules)).collect();
+                let mut schema = Schema { columns: table.columns.into_iter().map(column).collect(), keys: table.keys, documented };
                 for key in &mut schema.keys {
                     key.columns
                         .iter_mut()
                         .chain(&mut key.referenced_columns)
                         .for_each(|name| *name = Name::listed(name, rules).text);
                 }
-                let schema = Arc::new(if schema.columns.is_empty() { Schema::unknown() } else { schema });
+                if schema.columns.is_empty() {
+ schema.open();
+}
                 Arc::new(Found {
-                    schema,
+                    schema: Arc::new(schema),
                     view_sql: table.view_sql,
                     name: table.name.iter().map(|part| Name::listed(part, rules)).collect(),
                 })

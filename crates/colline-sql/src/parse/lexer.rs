@@ -311,7 +311,9 @@ impl<'a> Lexer<'a> {
     fn number(&mut self, in_path: bool) -> Kind {
         let start = self.position;
         let digit = |byte: u8| byte.is_ascii_digit();
-        if self.byte(0) == b'0' && b"xXbB".contains(&self.byte(1)) && !self.byte(2).is_ascii_punctuation() {
+        // `0x` alone is the empty binary value.
+        let may_end = !self.byte(2).is_ascii_punctuation() || (self.byte(1) == b'x' && b",);".contains(&self.byte(2)));
+        if self.byte(0) == b'0' && b"xXbB".contains(&self.byte(1)) && may_end {
             self.skip_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             return Kind::Number;
         }

@@ -273,6 +273,10 @@ impl Reader<'_, '_> {
     /// `DATE '2031-01-01'`, `TIMESTAMP WITH TIME ZONE '…'` or `_utf8'x'`.
     fn typed_constant(&mut self) -> Parsed<Option<Expr>> {
         let start = self.index();
+        if self.rules.named_type_constants && self.kind_at(1) == Kind::String && !is_reserved(self.word()) {
+            self.advance(2);
+            return Ok(Some(self.words_since(start)));
+        }
         let is_type = super::types::is_type_word(self.word())
             || (self.word().starts_with('_') && self.kind_at(1) == Kind::String);
         if is_type && self.type_words().is_ok() && (self.kind() == Kind::String || self.kind() == Kind::Placeholder) {

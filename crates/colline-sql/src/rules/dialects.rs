@@ -44,6 +44,7 @@ pub(crate) const ANSI: Rules = Rules {
     columns_expression: false,
     prefix_aliases: false,
     convert_type_first: false,
+    named_type_constants: false,
     bare_date_parts: DateParts::Never,
     value_words: &["user", "system_user", "current_path"],
     folding: Folding::Upper,
@@ -59,6 +60,7 @@ pub(crate) const ANSI: Rules = Rules {
     values_columns: ("column", 1),
     lateral_aliases: false,
     aliases_in_where: false,
+    aliases_in_joins: false,
     aliases_shadow_columns: false,
     aliases_shadow_in_grouping: false,
     implicit_recursion: false,
@@ -94,6 +96,7 @@ pub(crate) const GENERIC: Rules = Rules {
 };
 
 pub(crate) const POSTGRES: Rules = Rules {
+    named_type_constants: true,
     ctes_read_later_ones: true,
     custom_operators: true,
     signed_intervals: false,
@@ -133,6 +136,7 @@ pub(crate) const REDSHIFT: Rules = Rules {
 };
 
 pub(crate) const DUCKDB: Rules = Rules {
+    named_type_constants: true,
     unnest_names_column: true,
     quoted_files: true,
     pivot_statements: true,
@@ -202,6 +206,7 @@ pub(crate) const TSQL: Rules = Rules {
 };
 
 pub(crate) const SNOWFLAKE: Rules = Rules {
+    aliases_in_joins: true,
     variables_need_colon: true,
     pivot_names_keep_quotes: true,
     backslash_escapes: true,
@@ -286,6 +291,7 @@ pub(crate) const SPARK: Rules = Rules {
 };
 
 pub(crate) const TRINO: Rules = Rules {
+    named_type_constants: true,
     values_columns: ("_col", 0),
     backtick_names: true,
     dollar_strings: true,

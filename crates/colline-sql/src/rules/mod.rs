@@ -86,6 +86,8 @@ pub(crate) struct Rules {
     pub prefix_aliases: bool,
     /// `CONVERT(int, x)` rather than `CONVERT(x, int)`.
     pub convert_type_first: bool,
+    /// Any name before a string is its type, as in `uint256 '1'`. Elsewhere the string may be an alias.
+    pub named_type_constants: bool,
     pub bare_date_parts: DateParts,
     /// Words that are values, not columns, when they stand alone and unquoted.
     pub value_words: &'static [&'static str],
@@ -117,6 +119,8 @@ pub(crate) struct Rules {
     pub lateral_aliases: bool,
     /// WHERE sees aliases although the select list does not.
     pub aliases_in_where: bool,
+    /// A join's condition sees the select list's aliases.
+    pub aliases_in_joins: bool,
     /// `SELECT a + 1 AS a, a * 2` doubles the sum.
     pub aliases_shadow_columns: bool,
     /// `SELECT a + 1 AS a … GROUP BY a` groups by the sum.

@@ -1,0 +1,6 @@
+bikes:
+  target: dev
+  outputs:
+    dev:
+      type: duckdb
+      path: bikes.duckdb

@@ -1,0 +1,1 @@
+select * from {{ ref('district_takings') }} where takings < 0
