@@ -117,7 +117,7 @@ impl Session {
             let extent = if columns.len() > 1 { "may not have all" } else { "does not know" };
             let detail = format!("{function} {extent} the columns of {table}; give them with --schema or --connect");
             self.doubt(Some(function), detail, true);
-            if columns.len() > 1 || execution.omits_unknowns {
+            if columns.len() > 1 || execution.omitted.iter().any(|name| name == function) {
                 columns.retain(|column| column.name != marker::STAR);
             }
         }

@@ -128,7 +128,10 @@ impl Macros {
 
 impl Session {
     pub(super) fn macro_in(self: &Arc<Self>, package: &str, name: &str) -> Option<Value> {
-        let index = *self.setting.macros.by_package.get(package)?.get(name)?;
+        let macros = &self.setting.macros;
+        // Our versions call helpers of their own, which an installed package lacks.
+        let helper = || macros.stand_ins.get(package)?.get(name).filter(|_| name.starts_with('_'));
+        let index = *macros.by_package.get(package)?.get(name).or_else(helper)?;
         Some(Value::from_object(Callable { session: self.clone(), index }))
     }
 

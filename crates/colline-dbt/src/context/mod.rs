@@ -31,6 +31,9 @@ const MAX_CALL_DEPTH: usize = 100;
 /// About how many instructions a model may run, with all the macros that it calls.
 const MAX_STEPS: u64 = 20_000_000;
 
+/// How many of a model's doubts are reported.
+const MAX_DOUBTS: usize = 10;
+
 /// The name under which a template's context gives itself.
 const SESSION: &str = "__session";
 
@@ -59,8 +62,8 @@ pub(crate) struct Execution {
     pub index: usize,
     /// In a later run of an incremental model, the SQL of its first build and what that reads.
     pub first_build: Option<Arc<(String, Vec<usize>)>>,
-    /// What is not known prints as nothing, not as a placeholder.
-    pub omits_unknowns: bool,
+    /// The names of the unknown values that print as nothing, not as a placeholder.
+    pub omitted: Vec<String>,
 }
 
 /// What a rendering has found out, beside its text.
@@ -276,8 +279,10 @@ impl Session {
 
     fn note(&self, doubt: Doubt) {
         let doubts = &mut self.progress().doubts;
-        if doubts.len() < 100 && !doubts.iter().any(|known| known.detail == doubt.detail) {
-            doubts.push(doubt);
+        match doubts.iter().position(|known| known.detail == doubt.detail) {
+            Some(known) => doubts[known].opens |= doubt.opens,
+            None if doubts.len() < MAX_DOUBTS => doubts.push(doubt),
+            None => doubts[0].opens |= doubt.opens,
         }
     }
 

@@ -11,38 +11,45 @@ use crate::jinja::Outcome;
 use crate::resource::Doubt;
 
 /// Anything that is done with it gives another, and makes the model partial.
+/// Once it is looped over, tested or left out, the model may also have columns that were not rendered.
 pub(super) struct Unknown {
     session: Arc<Session>,
     name: String,
     /// `None` for a name that nothing defines, which is a doubt once it is called.
     doubt: Option<Doubt>,
+    /// It stands for data, not for a piece of SQL.
+    is_value: bool,
 }
 
 impl Unknown {
     /// The result of a call that needs a warehouse. It is a doubt only if it is used.
     pub(super) fn result(session: &Arc<Session>, name: &str) -> Value {
-        let doubt = session.placed_doubt(Some(name), format!("the result of {name} needs a warehouse"), true);
-        Value::from_object(Self { session: session.clone(), name: name.into(), doubt: Some(doubt) })
+        let doubt = session.placed_doubt(Some(name), format!("the result of {name} needs a warehouse"), false);
+        Value::from_object(Self { session: session.clone(), name: name.into(), doubt: Some(doubt), is_value: true })
     }
 
     /// A value that is a doubt whether it is used or not.
     pub(super) fn reported(session: &Arc<Session>, name: &str, detail: String) -> Value {
-        let doubt = session.placed_doubt(Some(name), detail, true);
-        session.note(doubt.clone());
-        Value::from_object(Self { session: session.clone(), name: name.into(), doubt: Some(doubt) })
+        let doubt = session.placed_doubt(Some(name), detail, false);
+        Arc::new(Self { session: session.clone(), name: name.into(), doubt: Some(doubt), is_value: true }).used()
     }
 
     pub(super) fn missing(session: &Arc<Session>, name: &str) -> Value {
-        Value::from_object(Self { session: session.clone(), name: name.into(), doubt: None })
+        Value::from_object(Self { session: session.clone(), name: name.into(), doubt: None, is_value: false })
     }
 
     pub(super) fn missing_macro(session: &Arc<Session>, name: &str) -> Value {
         let advice = if name.contains('.') { "; is its package installed?" } else { "" };
-        Self::reported(session, name, format!("{name} is not defined{advice}"))
+        let doubt = session.placed_doubt(Some(name), format!("{name} is not defined{advice}"), false);
+        Arc::new(Self { session: session.clone(), name: name.into(), doubt: Some(doubt), is_value: false }).used()
+    }
+
+    fn report(&self, opens: bool) {
+        self.doubt.iter().for_each(|doubt| self.session.note(Doubt { opens, ..doubt.clone() }));
     }
 
     fn used(self: &Arc<Self>) -> Value {
-        self.doubt.iter().for_each(|doubt| self.session.note(doubt.clone()));
+        self.report(false);
         Value::from_dyn_object(self.clone())
     }
 }
@@ -62,12 +69,12 @@ impl Object for Unknown {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        self.used();
+        self.report(true);
         Enumerator::Empty
     }
 
     fn is_true(self: &Arc<Self>) -> bool {
-        self.used();
+        self.report(true);
         true
     }
 
@@ -80,9 +87,11 @@ impl Object for Unknown {
     }
 
     fn render(self: &Arc<Self>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.used();
-        let is_omitted = self.session.execution().is_some_and(|execution| execution.omits_unknowns);
-        if is_omitted { Ok(()) } else { formatter.write_str(&placeholder(&self.name)) }
+        let is_omitted = self.session.execution().is_some_and(|execution| execution.omitted.contains(&self.name));
+        self.report(is_omitted);
+        // A var is often a part of a name. A macro's text is not, and must not run into one.
+        let space = if self.is_value { "" } else { " " };
+        if is_omitted { Ok(()) } else { write!(formatter, "{space}{}{space}", placeholder(&self.name)) }
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) fn add(environment: &mut Environment) {
         // What is no number gives the default, whatever it is.
         environment.add_filter(name, move |state: &mut State, given: Given| {
             let mut values = given.into_values();
-            values.iter_mut().take(1).filter(|value| value.as_object().is_some()).for_each(|value| *value = value.to_string().into());
+            values.iter_mut().take(1).filter(|value| value.as_object().is_some() && value.is_true()).for_each(|value| *value = value.to_string().into());
             convert.call(state, &values)
         });
     }

@@ -117,7 +117,9 @@
         {{ return(values) }}
     {%- endif -%}
     {%- set unknown = colline.unknown('dbt_utils.get_column_values', 'the values of ' ~ column ~ ' in ' ~ table ~ ' need a warehouse') -%}
-    {{- return(values or default or unknown) -}}
+    {#- Testing it is what says that the model may have other columns. -#}
+    {%- if (values or default) and unknown %}{{ return(values or default) }}{% endif -%}
+    {{- return(unknown) -}}
 {%- endmacro %}
 
 {% macro default__pivot(column, values, alias=True, agg='sum', cmp='=', prefix='', suffix='', then_value=1, else_value=0, quote_identifiers=True, distinct=False) -%}

@@ -27,7 +27,7 @@ pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
     match &resource.code {
         Code::Compiled { sql, .. } => rendered.sql = Some(sql.clone()),
         Code::Template(template) => {
-            let execution = Execution { registry: registry.clone(), index, first_build: None, omits_unknowns: false };
+            let execution = Execution { registry: registry.clone(), index, first_build: None, omitted: Vec::new() };
             let (first, progress) = attempt(template.text(), &execution);
             let is_incremental = progress.asked_if_built && resource.materialized().contains("incremental");
             rendered.note(progress, registry, resource);
@@ -66,10 +66,12 @@ fn attempt(template: &str, execution: &Execution) -> (Option<Output>, Progress) 
     };
     let is_readable = |output: &Option<Output>| output.as_ref().is_some_and(|output| registry.engine.output_columns(&output.text, Vec::new()).is_some());
     let first = run(execution.clone());
-    if first.0.is_none() || first.1.is_early || !first.1.doubts.iter().any(|doubt| doubt.opens) || is_readable(&first.0) {
+    if first.0.is_none() || first.1.is_early || first.1.doubts.is_empty() || is_readable(&first.0) {
         return first;
     }
-    Some(run(Execution { omits_unknowns: true, ..execution.clone() })).filter(|second| is_readable(&second.0)).unwrap_or(first)
+    let names: Vec<String> = first.1.doubts.iter().filter_map(|doubt| doubt.reference.clone()).collect();
+    let choices = names.iter().map(|name| vec![name.clone()]).chain((names.len() > 1).then(|| names.clone()));
+    choices.map(|omitted| run(Execution { omitted, ..execution.clone() })).find(|other| is_readable(&other.0)).unwrap_or(first)
 }
 
 impl Rendered {

@@ -173,6 +173,10 @@ impl Binder<'_> {
         if let Some(generated) = self.generator_outputs(&value, &item.aliases) {
             return slots.extend(generated);
         }
+        // A placeholder that is a whole output could be any columns. The parser has reported it.
+        if item.aliases.is_empty() && value.as_word().is_some_and(|word| word.starts_with("${") || word.starts_with("{{")) {
+            return slots.push(self.unknown_tail());
+        }
         let name = item.aliases.first().cloned().unwrap_or_else(|| self.default_name(&item.expr, &value, slots));
         let column = self.computed(name.clone(), value);
         if !item.aliases.is_empty() {
