@@ -25,6 +25,7 @@ RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "t
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
 DIALECT, ROUNDS = "duckdb", 5
 BARE, SERIAL = "bare sqlparser parse", "colline, repeated, 1 thread"
+DBT = "as a dbt project, repeated"
 FIRST, REPEATED = "colline, first run", "colline, repeated"
 TENFOLD_FIRST, TENFOLD = "10x models, first run", "10x models, repeated"
 
@@ -67,7 +68,9 @@ def check_results(folder: Path) -> peer.Document:
     document = peer.export(COLLINE, folder, "--dialect", DIALECT)
     with open(folder / "expected.csv", newline="") as file:
         expected = sorted(tuple(row) for row in csv.reader(file))
-    if sorted(peer.edges_of(document)) != expected or len(document["edges"]) != len(expected):
+    # A dbt model's id has its database and its schema too.
+    found = [tuple(name.rsplit(".", 1)[-1] for name in edge) for edge in peer.edges_of(document)]
+    if sorted(found) != expected or len(document["edges"]) != len(expected):
         sys.exit("the edges are not the generator's")
     for threads in "1", "8":
         subprocess.run([*export_command(folder), "--threads", threads, "-o", folder / f"{threads}.json"], check=True)
@@ -88,6 +91,7 @@ def report(peer_seconds: list[float], costs: dict[str, list[Cost]]) -> None:
         ours, tenfold = medians[name], medians[tenfold_name]
         growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
         print("  10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
+    print(f"{DBT}: {medians[DBT].cpu / medians[REPEATED].cpu:.2f} times the CPU of plain SQL")
 
 
 def main() -> None:
@@ -97,7 +101,9 @@ def main() -> None:
     parser.add_argument("--results-only", action="store_true", help="check the results, and measure nothing")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = Path(scratch, "small"), Path(scratch, "large")
+        small, large, dbt = Path(scratch, "small"), Path(scratch, "large"), Path(scratch, "dbt")
+        subprocess.run([sys.executable, options.generator, str(options.models), dbt, "--dbt"], check=True)
+        check_results(dbt)
         subprocess.run([sys.executable, options.generator, str(options.models), small], check=True)
         document = check_results(small)
         if options.results_only:
@@ -114,6 +120,7 @@ def main() -> None:
             # A virtual machine may hand idle memory back to its host, and the first run then pays to get it again.
             costs[FIRST].append(measure(*export_command(small)))
             costs[REPEATED].append(measure(*export_command(small)))
+            costs[DBT].append(measure(*export_command(dbt)))
             costs[SERIAL].append(measure(*export_command(small), "--threads", "1"))
             costs[TENFOLD_FIRST].append(measure(*export_command(large)))
             costs[TENFOLD].append(measure(*export_command(large)))

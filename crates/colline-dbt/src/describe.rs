@@ -1,6 +1,8 @@
 //! Adds what a project says of its tables to the graph of their SQL.
 
-use colline_graph::{Category, Column, Diagnostic, Draft, Exposure, Job, Key, KeyKind, Meta, Node, NodeKind, Test, Text, marker};
+use colline_graph::{
+    Category, Column, Diagnostic, Draft, Exposure, Job, Key, KeyKind, Meta, Node, NodeKind, Test, Text, marker,
+};
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
@@ -21,7 +23,8 @@ struct Describer<'d> {
 pub(crate) fn describe(build: &Build, mut draft: Draft) {
     let registry = &*build.registry;
     // A dialect that ignores case spells a table as the SQL first did.
-    let mut positions: FxHashMap<String, usize> = draft.nodes.iter().zip(0..).map(|(node, at)| (node.id.to_lowercase(), at)).collect();
+    let mut positions: FxHashMap<String, usize> =
+        draft.nodes.iter().zip(0..).map(|(node, at)| (node.id.to_lowercase(), at)).collect();
     let sorted = draft.nodes.len();
     let mut position = |resource: &Resource| {
         let id = registry.engine.table_id(&resource.relation.to_string());
@@ -32,7 +35,8 @@ pub(crate) fn describe(build: &Build, mut draft: Draft) {
             })
         })
     };
-    let places: Vec<Option<usize>> = registry.resources.iter().map(|resource| (resource.kind != Kind::Test).then(|| position(resource))).collect();
+    let places: Vec<Option<usize>> =
+        registry.resources.iter().map(|resource| (resource.kind != Kind::Test).then(|| position(resource))).collect();
     let ids = places.iter().map(|place| place.map_or_else(Text::default, |at| draft.nodes[at].id.clone())).collect();
     let describer = Describer { registry, ids };
 
@@ -45,11 +49,18 @@ pub(crate) fn describe(build: &Build, mut draft: Draft) {
     }
     draft.diagnostics.extend(build.diagnostics.iter().cloned());
     draft.tests.extend(registry.tests.iter().filter_map(|test| describer.test(test)));
-    draft.tests.extend(registry.resources.iter().filter(|resource| resource.kind == Kind::Test).flat_map(|test| describer.query_tests(test)));
+    draft.tests.extend(
+        registry
+            .resources
+            .iter()
+            .filter(|resource| resource.kind == Kind::Test)
+            .flat_map(|test| describer.query_tests(test)),
+    );
     for declared in &build.exposures {
         let (mut exposure, owner) = (Exposure::default(), &declared.properties["owner"]);
         exposure.name = text(&declared.properties["name"]).unwrap_or_default();
-        (exposure.kind, exposure.owner) = (text(&declared.properties["type"]), text(&owner["name"]).or(text(&owner["email"])));
+        (exposure.kind, exposure.owner) =
+            (text(&declared.properties["type"]), text(&owner["name"]).or(text(&owner["email"])));
         exposure.tables = describer.node_ids(&registry.resolve_all(&declared.package, &declared.depends_on));
         exposure.file = Some(declared.file.clone());
         draft.exposures.push(exposure);
@@ -86,7 +97,9 @@ impl Describer<'_> {
     /// The engine knows a model's script by its unique id, and its lines as those of the rendered SQL.
     fn add_jobs_and_diagnostics(&self, draft: &mut Draft) {
         let registry = self.registry;
-        let owner = |file: &Option<Text>| registry.resolve("", &crate::resource::Reference::Id(file.as_ref()?.to_string())).ok();
+        let owner = |file: &Option<Text>| {
+            registry.resolve("", &crate::resource::Reference::Id(file.as_ref()?.to_string())).ok()
+        };
         let mut jobs: Vec<Option<usize>> = vec![None; self.ids.len()];
         for (position, job) in draft.jobs.iter_mut().enumerate() {
             let Some(index) = owner(&job.file) else { continue };
@@ -98,7 +111,11 @@ impl Describer<'_> {
         }
         let mut has_diagnostics = vec![false; self.ids.len()];
         draft.diagnostics.retain_mut(|diagnostic| {
-            let Some((index, rendered)) = owner(&diagnostic.file).and_then(|index| Some((index, registry.rendered(index)?))) else { return true };
+            let Some((index, rendered)) =
+                owner(&diagnostic.file).and_then(|index| Some((index, registry.rendered(index)?)))
+            else {
+                return true;
+            };
             let resource = &registry.resources[index];
             let place = rendered.source_place(resource, (diagnostic.line.unwrap_or(1), diagnostic.column.unwrap_or(1)));
             *diagnostic = placed(diagnostic.clone(), &resource.file, place);
@@ -107,20 +124,27 @@ impl Describer<'_> {
             // Our own placeholders are reported below, with their causes.
             diagnostic.category != Category::Template || rendered.doubts.is_empty()
         });
-        for (index, resource) in registry.resources.iter().enumerate().filter(|(_, resource)| resource.kind != Kind::Test) {
+        for (index, resource) in
+            registry.resources.iter().enumerate().filter(|(_, resource)| resource.kind != Kind::Test)
+        {
             let (rendered, name) = (registry.rendered(index), resource.full_name());
             let doubts = resource.doubts.iter().chain(rendered.into_iter().flat_map(|rendered| &rendered.doubts));
-            let mut own: Vec<Diagnostic> = doubts.map(|doubt| placed(doubt.diagnostic(&name), &resource.file, resource.place(doubt.at))).collect();
+            let mut own: Vec<Diagnostic> =
+                doubts.map(|doubt| placed(doubt.diagnostic(&name), &resource.file, resource.place(doubt.at))).collect();
             if let Some(rendered) = rendered {
                 let unbuilt = match &resource.code {
                     Code::Python(_) => Some(("a Python model", "only the tables that it reads are known")),
-                    _ => (jobs[index].is_none() && own.is_empty() && !has_diagnostics[index]).then_some(("a model", "its SQL holds no query")),
+                    _ => (jobs[index].is_none() && own.is_empty() && !has_diagnostics[index])
+                        .then_some(("a model", "its SQL holds no query")),
                 };
-                let diagnostic = |(subject, detail)| Diagnostic::new(Category::NotModelled, subject).with_reference(&*name).with_detail(detail);
+                let diagnostic = |(subject, detail)| {
+                    Diagnostic::new(Category::NotModelled, subject).with_reference(&*name).with_detail(detail)
+                };
                 own.extend(unbuilt.map(|unbuilt| placed(diagnostic(unbuilt), &resource.file, resource.place(0))));
                 let position = jobs[index].unwrap_or_else(|| {
                     let mut job = Job::new(&self.ids[index]);
-                    (job.outputs, job.file, job.line) = (vec![self.ids[index].clone()], Some(resource.file.clone()), Some(resource.place(0).0));
+                    (job.outputs, job.file, job.line) =
+                        (vec![self.ids[index].clone()], Some(resource.file.clone()), Some(resource.place(0).0));
                     draft.jobs.push(job);
                     draft.jobs.len() - 1
                 });
@@ -141,7 +165,11 @@ impl Describer<'_> {
         let has_sql = rendered.is_some_and(|rendered| rendered.sql.is_some()) && node.kind != NodeKind::Source;
         let listed = || self.registry.engine.listed_columns(&resource.relation.name()).or(resource.cataloged.clone());
         let known = if has_sql { None } else { seed_columns(resource).or_else(listed) };
-        let is_open = if has_sql { rendered.is_some_and(|rendered| rendered.is_open()) } else { known.is_none() && rendered.is_some() };
+        let is_open = if has_sql {
+            rendered.is_some_and(|rendered| rendered.is_open())
+        } else {
+            known.is_none() && rendered.is_some()
+        };
         if let Some(mut known) = known {
             known.iter_mut().for_each(|column| column.name = self.column_id(&column.name));
             node.columns.splice(0..0, known);
@@ -160,13 +188,22 @@ impl Describer<'_> {
         node.description = node.description.take().or(text(&resource.properties["description"]));
         node.tags.extend(texts(resource.setting("tags")).into_iter().map(Text::from));
         node.meta.append(&mut meta(resource.setting("meta")));
-        node.keys.extend(items(&resource.properties["constraints"]).iter().filter_map(|constraint| self.key(resource, constraint, None)));
+        node.keys.extend(
+            items(&resource.properties["constraints"])
+                .iter()
+                .filter_map(|constraint| self.key(resource, constraint, None)),
+        );
 
         for (name, entry) in resource.documented_columns() {
             let name = self.column_id(&name);
-            node.keys.extend(items(&entry["constraints"]).iter().filter_map(|constraint| self.key(resource, constraint, Some(&name))));
+            node.keys.extend(
+                items(&entry["constraints"])
+                    .iter()
+                    .filter_map(|constraint| self.key(resource, constraint, Some(&name))),
+            );
             let exact = node.columns.iter().position(|column| column.name == name);
-            let found = exact.or_else(|| node.columns.iter().position(|column| column.name.eq_ignore_ascii_case(&name)));
+            let found =
+                exact.or_else(|| node.columns.iter().position(|column| column.name.eq_ignore_ascii_case(&name)));
             // YAML can list a column that is not there, so it adds one only where a star could hide it.
             let Some(position) = found.or_else(|| {
                 node.column(marker::STAR).filter(|_| resource.kind == Kind::Source && !name.contains('.'))?;
@@ -212,7 +249,8 @@ impl Describer<'_> {
                 Some(table) => (table, texts(&constraint["to_columns"])),
                 None => written().map(|(table, names)| (table, names.split(',').map(Into::into).collect()))?,
             };
-            (key.references, key.referenced_columns) = (Some(self.referenced(&resource.package, table)?), columns(names));
+            (key.references, key.referenced_columns) =
+                (Some(self.referenced(&resource.package, table)?), columns(names));
         }
         Some(key).filter(|key| !key.columns.is_empty())
     }
@@ -221,7 +259,8 @@ impl Describer<'_> {
     fn catalog_difference(&self, index: usize, node: &Node) -> Option<Diagnostic> {
         let resource = &self.registry.resources[index];
         self.registry.rendered(index)?.sql.as_ref()?;
-        let listed: Vec<String> = resource.cataloged.as_ref()?.iter().map(|column| column.name.to_lowercase()).collect();
+        let listed: Vec<String> =
+            resource.cataloged.as_ref()?.iter().map(|column| column.name.to_lowercase()).collect();
         let given: Vec<String> = node.columns.iter().map(|column| column.name.to_lowercase()).collect();
         let only = |names: &[String], others: &[String], side: &str| {
             let mut only: Vec<&str> = names.iter().filter(|name| !others.contains(name)).map(String::as_str).collect();
@@ -229,28 +268,40 @@ impl Describer<'_> {
             only.truncate(MAX_LISTED);
             (!only.is_empty()).then(|| format!("only {side} has {}{}", only.join(", "), more.unwrap_or_default()))
         };
-        let differences: Vec<String> = [only(&listed, &given, "catalog.json"), only(&given, &listed, "the SQL")].into_iter().flatten().collect();
+        let differences: Vec<String> =
+            [only(&listed, &given, "catalog.json"), only(&given, &listed, "the SQL")].into_iter().flatten().collect();
         let cause = if node.column(marker::STAR).is_some() {
             "the SQL's columns could not all be worked out"
         } else {
             "the catalog is stale, or the SQL was compiled before its parents were built"
         };
-        let mut diagnostic = Diagnostic::new(Category::Unresolved, format!("the catalog's columns of {}", resource.full_name()))
-            .with_reference(differences.join("; "))
-            .with_detail(cause);
+        let mut diagnostic =
+            Diagnostic::new(Category::Unresolved, format!("the catalog's columns of {}", resource.full_name()))
+                .with_reference(differences.join("; "))
+                .with_detail(cause);
         diagnostic.job = Some(node.id.clone());
         (!differences.is_empty()).then(|| placed(diagnostic, &resource.file, (1, 1)))
     }
 
     fn test(&self, declared: &DeclaredTest) -> Option<Test> {
-        let index = self.registry.resolve(&declared.package, &declared.subject).ok().filter(|_| is_enabled(&declared.config))?;
+        let index = self
+            .registry
+            .resolve(&declared.package, &declared.subject)
+            .ok()
+            .filter(|_| is_enabled(&declared.config))?;
         let argument = |key: &str| declared.arguments.get(key).unwrap_or(&Json::Null);
         let mut test = Test::default();
-        (test.table, test.name, test.kind) = (self.ids[index].clone(), declared.name.as_str().into(), Some(declared.kind.as_str().into()));
-        let columns = declared.column.iter().cloned().chain(["combination_of_columns", "column_list"].into_iter().flat_map(|key| texts(argument(key))));
+        (test.table, test.name, test.kind) =
+            (self.ids[index].clone(), declared.name.as_str().into(), Some(declared.kind.as_str().into()));
+        let columns = declared
+            .column
+            .iter()
+            .cloned()
+            .chain(["combination_of_columns", "column_list"].into_iter().flat_map(|key| texts(argument(key))));
         test.columns = columns.map(|name| self.column_id(&name)).collect();
         if let (Some(call), Some(field)) = (argument("to").as_str(), argument("field").as_str()) {
-            (test.references, test.referenced_column) = (Some(self.referenced(&declared.package, call)?), Some(self.column_id(field)));
+            (test.references, test.referenced_column) =
+                (Some(self.referenced(&declared.package, call)?), Some(self.column_id(field)));
         }
         (test.tolerant, test.file) = (is_tolerant(&declared.config), declared.file.clone());
         Some(test)

@@ -78,7 +78,10 @@ pub(crate) enum Code {
     None,
     Template(Template),
     /// dbt's own rendering, and the template that it came from.
-    Compiled { sql: String, template: String },
+    Compiled {
+        sql: String,
+        template: String,
+    },
     /// The template holds only its calls of `ref`, `source` and `config`.
     Python(Template),
     /// A seed's file, and its header if that could be read.
@@ -246,7 +249,9 @@ pub(crate) fn merge_config(config: &mut Map, over: Map) {
                 tags.extend(texts(&value));
                 config.insert(key, tags.into());
             }
-            ("meta" | "column_types" | "quoting" | "contract", Some(Json::Object(known)), Json::Object(value)) => known.extend(value),
+            ("meta" | "column_types" | "quoting" | "contract", Some(Json::Object(known)), Json::Object(value)) => {
+                known.extend(value)
+            }
             (.., value) => drop(config.insert(key, value)),
         }
     }

@@ -33,7 +33,9 @@ pub(crate) struct Setting {
 impl Setting {
     /// A setting with no project in it yet, which is enough to render a profile.
     pub(crate) fn new(options: &Options, root: &str) -> Self {
-        let value = |text: &String| crate::load::parse_yaml(text).ok().filter(|_| !text.is_empty()).unwrap_or(text.as_str().into());
+        let value = |text: &String| {
+            crate::load::parse_yaml(text).ok().filter(|_| !text.is_empty()).unwrap_or(text.as_str().into())
+        };
         let adapter = Adapter::named(options.dialect.as_deref().unwrap_or(crate::adapter::NO_ADAPTER));
         Self {
             options: options.clone(),
@@ -69,7 +71,8 @@ impl Setting {
     /// The packages that dispatch looks in for a macro of `namespace`.
     pub(crate) fn search_order<'s>(&'s self, namespace: &'s str) -> Vec<&'s str> {
         let rules = self.root_project()["dispatch"].as_array().into_iter().flatten();
-        let order = rules.filter(|rule| rule["macro_namespace"] == namespace).find_map(|rule| rule["search_order"].as_array());
+        let order =
+            rules.filter(|rule| rule["macro_namespace"] == namespace).find_map(|rule| rule["search_order"].as_array());
         order.map_or_else(|| vec![&*self.root, namespace], |order| order.iter().filter_map(Json::as_str).collect())
     }
 

@@ -18,9 +18,9 @@ mod text;
 
 pub use builder::LineageBuilder;
 pub use consumer::{Exposure, Test};
-pub use draft::Draft;
 pub use diagnostic::{Category, Diagnostic};
 pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
+pub use draft::Draft;
 pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, VersionPair};
 pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};

@@ -32,7 +32,9 @@ impl Subject {
 
 impl fmt::Display for Subject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.column.as_ref().map_or_else(|| self.table.to_string(), |column| format!("{}.{column}", self.table)))
+        formatter.pad(
+            &self.column.as_ref().map_or_else(|| self.table.to_string(), |column| format!("{}.{column}", self.table)),
+        )
     }
 }
 
@@ -95,9 +97,11 @@ impl Node {
 impl Lineage {
     /// The table or `table.column` that has this name. A table's dbt name or a unique suffix will do, in any case.
     pub fn find(&self, name: &str) -> Result<Subject, NameError> {
-        let wanted = name.trim().strip_prefix(self.namespace()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name.trim());
+        let wanted =
+            name.trim().strip_prefix(self.namespace()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name.trim());
         let splits = wanted.match_indices('.').map(|(at, _)| (&wanted[..at], Some(&wanted[at + 1..])));
-        let readings: Vec<(&str, String, Option<&str>)> = splits.chain([(wanted, None)]).map(|(table, column)| (table, plain(table), column)).collect();
+        let readings: Vec<(&str, String, Option<&str>)> =
+            splits.chain([(wanted, None)]).map(|(table, column)| (table, plain(table), column)).collect();
         // Each has whether the column is only assumed to be behind a star, and how well the table fits.
         let mut found: Vec<((bool, Fit), Subject)> = Vec::new();
         for node in &self.nodes {
@@ -113,14 +117,19 @@ impl Lineage {
                     Some(_) => {}
                 }
             }
-            found.extend(column_named(node, wanted).map(|column| ((false, Fit::None), Subject::column(&node.id, column))));
+            found.extend(
+                column_named(node, wanted).map(|column| ((false, Fit::None), Subject::column(&node.id, column))),
+            );
         }
         let best = found.iter().map(|(rank, _)| *rank).min();
         found.retain(|(rank, _)| Some(*rank) == best);
         match found.len() {
             0 => Err(NameError::Unknown { name: name.into(), suggestions: self.suggestions(&plain(wanted)) }),
             1 => Ok(found.remove(0).1),
-            _ => Err(NameError::Ambiguous { name: name.into(), candidates: found.iter().map(|(_, subject)| subject.to_string()).collect() }),
+            _ => Err(NameError::Ambiguous {
+                name: name.into(),
+                candidates: found.iter().map(|(_, subject)| subject.to_string()).collect(),
+            }),
         }
     }
 
@@ -139,15 +148,22 @@ impl Lineage {
         let mut scored: Vec<(f64, String)> = Vec::new();
         for node in &self.nodes {
             for table in [Some(node.id.as_str()), node.dbt_name()].into_iter().flatten() {
-                let columns = node.columns.iter().filter(|_| parts > 1).map(|column| format!("{table}.{}", column.name));
-                scored.extend(columns.chain([table.into()]).map(|name| (likeness(&name), name)).filter(|(score, _)| *score >= 0.6));
+                let columns =
+                    node.columns.iter().filter(|_| parts > 1).map(|column| format!("{table}.{}", column.name));
+                scored.extend(
+                    columns
+                        .chain([table.into()])
+                        .map(|name| (likeness(&name), name))
+                        .filter(|(score, _)| *score >= 0.6),
+                );
             }
         }
         scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.len().cmp(&b.1.len())));
         let best = scored.first().map_or(0.0, |(score, _)| *score);
         let mut suggestions: Vec<String> = Vec::new();
         for (_, name) in scored.into_iter().take_while(|(score, _)| *score >= best - 0.1) {
-            if suggestions.len() < MAX_SUGGESTIONS && !suggestions.iter().any(|shorter| ends_with_parts(&name, shorter)) {
+            if suggestions.len() < MAX_SUGGESTIONS && !suggestions.iter().any(|shorter| ends_with_parts(&name, shorter))
+            {
                 suggestions.push(name);
             }
         }
@@ -158,7 +174,10 @@ impl Lineage {
 fn fit(node: &Node, id: &str, written: &str, wanted: &str) -> Option<Fit> {
     let is_dbt_name = || {
         let (unique_id, name) = (node.dbt.as_ref()?.to_lowercase(), node.dbt_name()?);
-        let unversioned = unique_id.rsplit_once(".v").filter(|_| unique_id.starts_with("model.") && name.contains('.')).map(|(model, _)| model);
+        let unversioned = unique_id
+            .rsplit_once(".v")
+            .filter(|_| unique_id.starts_with("model.") && name.contains('.'))
+            .map(|(model, _)| model);
         let is_whole = wanted.len() >= name.len() && ends_with_parts(&unique_id, wanted);
         Some(is_whole || unversioned.is_some_and(|model| ends_with_parts(model, wanted)))
     };

@@ -103,7 +103,8 @@ impl Analyzer {
 
     /// The lineage of one script. Its bare queries target `__result__`.
     pub fn analyze_sql(&self, sql: &str) -> Result<Lineage, Error> {
-        self.link(Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() }, &self.workers()?).map(|analysis| analysis.lineage)
+        self.link(Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() }, &self.workers()?)
+            .map(|analysis| analysis.lineage)
     }
 
     /// One graph from SQL files, folders, dbt projects and manifests, and saved documents. `colline.toml` is not read.
@@ -166,16 +167,26 @@ impl Analyzer {
         // Each part of the input sees the tables that the parts before it build.
         let catalog = |earlier: &mut dyn Iterator<Item = &Lineage>, settings: &Settings| {
             let mut built = MemoryCatalog::default();
-            for graph in earlier.filter(|graph| graph.namespace() == settings.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)) {
+            for graph in
+                earlier.filter(|graph| graph.namespace() == settings.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))
+            {
                 let outputs: BTreeSet<_> = graph.jobs().iter().flat_map(|job| &job.outputs).collect();
-                let is_declared = |node: &Node| outputs.contains(&node.id) && node.columns.iter().all(|column| column.data_type.is_some());
-                let is_defined = |node: &&Node| node.kind != NodeKind::Source || node.materialized.is_some() || is_declared(node);
+                let is_declared = |node: &Node| {
+                    outputs.contains(&node.id) && node.columns.iter().all(|column| column.data_type.is_some())
+                };
+                let is_defined =
+                    |node: &&Node| node.kind != NodeKind::Source || node.materialized.is_some() || is_declared(node);
                 schema::add_nodes(graph.nodes().iter().filter(is_defined), &mut built);
             }
             FirstOf(given.iter().cloned().chain([Arc::new(built) as _]).collect())
         };
         let of_scripts = |scripts: Vec<Script>, projects: &[Lineage]| {
-            colline_sql::analyze(scripts, &settings, &catalog(&mut inputs.documents.iter().chain(projects), &settings), workers)
+            colline_sql::analyze(
+                scripts,
+                &settings,
+                &catalog(&mut inputs.documents.iter().chain(projects), &settings),
+                workers,
+            )
         };
 
         // Scripts can make a project's sources and read its models, so beside a project they are analysed twice.
@@ -189,7 +200,9 @@ impl Analyzer {
         }
         graphs.extend(has_scripts.then(|| of_scripts(inputs.scripts, &graphs)));
         graphs.append(&mut inputs.documents);
-        graphs.extend((!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build()));
+        graphs.extend(
+            (!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build()),
+        );
         let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
         let lineage = if self.hide_temporary { lineage.without_temporary() } else { lineage };
         Ok(Analysis { lineage, sources: inputs.sources, rendered })

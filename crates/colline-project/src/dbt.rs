@@ -31,8 +31,15 @@ pub(crate) fn analyze(
         (table.name, table.documented) = (source.name, source.columns.into_iter().map(|column| column.name).collect());
         documented.insert("", table);
     }
-    let catalog = FirstOf(vec![catalog_of(build.seeds()), engine.catalog.clone(), catalog_of(build.cataloged()), Arc::new(documented)]);
-    workers.run(|| colline_sql::analyze_described(scripts, &engine.settings, &catalog, workers, |draft| build.describe(draft)))
+    let catalog = FirstOf(vec![
+        catalog_of(build.seeds()),
+        engine.catalog.clone(),
+        catalog_of(build.cataloged()),
+        Arc::new(documented),
+    ]);
+    workers.run(|| {
+        colline_sql::analyze_described(scripts, &engine.settings, &catalog, workers, |draft| build.describe(draft))
+    })
 }
 
 pub(crate) fn add_tables(tables: impl IntoIterator<Item = Table>, catalog: &mut MemoryCatalog) {

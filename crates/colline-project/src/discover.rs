@@ -75,7 +75,8 @@ pub(crate) fn absolute(path: &Path, is_folder: bool) -> io::Result<PathBuf> {
 /// The dbt project that a path stands for. A model cannot be rendered alone, so it stands for its project too.
 fn project_of<'p>(path: &'p Path, options: &Options) -> Option<&'p Path> {
     let folder = path.ancestors().find(|folder| folder.join(PROJECT_FILE).is_file())?;
-    (folder == path || path == folder.join(PROJECT_FILE) || colline_dbt::holds_models(folder, path, options)).then_some(folder)
+    (folder == path || path == folder.join(PROJECT_FILE) || colline_dbt::holds_models(folder, path, options))
+        .then_some(folder)
 }
 
 fn is_sql(path: &Path) -> bool {
@@ -96,7 +97,8 @@ fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> b
         .parents(in_repository);
     let (sender, found_projects) = mpsc::channel();
     walker.filter_entry(move |entry| {
-        let is_project = entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(PROJECT_FILE).is_file();
+        let is_project =
+            entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(PROJECT_FILE).is_file();
         !is_project || sender.send(entry.path().to_owned()).is_err()
     });
     let mut has_links = false;

@@ -35,7 +35,9 @@ pub enum Error {
         cause: String,
     },
     /// The paths hold nothing to analyse.
-    #[error("no SQL file or dbt project was found in {0}; files that are hidden, or that .gitignore lists, are skipped")]
+    #[error(
+        "no SQL file or dbt project was found in {0}; files that are hidden, or that .gitignore lists, are skipped"
+    )]
     NothingFound(String),
     /// The address of a live catalog could not be understood. The message never repeats it.
     #[error("cannot use the connection: {0}")]

@@ -36,12 +36,20 @@ pub struct Sources {
 
 impl Inputs {
     /// `-` stands for `standard_input`.
-    pub(crate) fn read(paths: &[PathBuf], standard_input: &mut dyn io::Read, options: &Options, workers: &Workers) -> Result<Self, Error> {
-        let (dashes, on_disk): (Vec<&Path>, Vec<&Path>) = paths.iter().map(PathBuf::as_path).partition(|path| path.as_os_str() == "-");
+    pub(crate) fn read(
+        paths: &[PathBuf],
+        standard_input: &mut dyn io::Read,
+        options: &Options,
+        workers: &Workers,
+    ) -> Result<Self, Error> {
+        let (dashes, on_disk): (Vec<&Path>, Vec<&Path>) =
+            paths.iter().map(PathBuf::as_path).partition(|path| path.as_os_str() == "-");
         let mut discovery = workers.run(|| Discovery::of(&on_disk, options))?;
         let files = std::mem::take(&mut discovery.files);
         if files.is_empty() && discovery.projects.is_empty() && dashes.is_empty() {
-            return Err(Error::NothingFound(paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")));
+            return Err(Error::NothingFound(
+                paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
+            ));
         }
         let mut inputs = Self::default();
         inputs.sources.count = files.len() + dashes.len().min(1);
@@ -57,14 +65,17 @@ impl Inputs {
         for (text, file) in workers.run(|| files.into_par_iter().map(read).collect::<Vec<_>>()) {
             let name = discovery.relative(&file.path);
             match text {
-                Ok(text) if file.is_named && is_json(&file.path, &text) => inputs.add_json(&file.path, &text, options, workers)?,
+                Ok(text) if file.is_named && is_json(&file.path, &text) => {
+                    inputs.add_json(&file.path, &text, options, workers)?
+                }
                 Ok(text) => {
                     inputs.scripts.push(Script::new(Some(&name), text));
                     inputs.sources.files.insert(name, file.path);
                 }
                 Err(cause) if file.is_named => return Err(Error::Read { path: file.path, cause }),
                 Err(cause) => {
-                    let mut diagnostic = Diagnostic::new(Category::NotModelled, "a file that cannot be read").with_detail(cause.to_string());
+                    let mut diagnostic = Diagnostic::new(Category::NotModelled, "a file that cannot be read")
+                        .with_detail(cause.to_string());
                     (diagnostic.file, diagnostic.line, diagnostic.column) = (Some(name.into()), Some(1), Some(1));
                     inputs.diagnostics.push(diagnostic);
                 }
@@ -85,7 +96,8 @@ impl Inputs {
         if colline_dbt::is_manifest(text) {
             self.projects.push(workers.run(|| Project::from_manifest(path, text, options))?);
         } else {
-            self.documents.push(Lineage::from_json(text).map_err(|cause| Error::Document { path: path.into(), cause })?);
+            self.documents
+                .push(Lineage::from_json(text).map_err(|cause| Error::Document { path: path.into(), cause })?);
         }
         Ok(())
     }
@@ -93,6 +105,7 @@ impl Inputs {
 
 /// SQL can start with a brace too, where that is a template's.
 fn is_json(path: &Path, text: &str) -> bool {
-    let opens_object = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
+    let opens_object =
+        text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
     opens_object || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }

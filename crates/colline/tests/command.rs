@@ -1,33 +1,12 @@
 //! The command line, run as a user runs it.
 
-use std::io::Write;
+mod support;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-struct Run {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-fn colline(folder: &Path, arguments: &str, input: &str) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_colline"));
-    command.args(arguments.split(' ')).current_dir(folder).env_remove("COLLINE_CONNECT").env("NO_COLOR", "1");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // A run that is refused may end before it reads.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    let output = child.wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
-}
-
-fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
-    folder
-}
+use self::support::{colline, folder_of};
 
 #[test]
 fn the_readme_shows_what_its_first_command_prints() {
@@ -44,7 +23,7 @@ fn the_readme_shows_what_its_first_command_prints() {
 
 #[test]
 fn diagnostics_are_shown_in_their_source_and_fail_only_under_strict() {
-    let folder = project(&[("m.sql", "create table t (amount int);\ncreate view v as\n\tselect é.x, amuont from t")]);
+    let folder = folder_of(&[("m.sql", "create table t (amount int);\ncreate view v as\n\tselect é.x, amuont from t")]);
     let run = colline(folder.path(), "analyze", "");
     assert_eq!(run.code, 0);
     insta::assert_snapshot!(run.out);
@@ -61,8 +40,10 @@ fn diagnostics_are_shown_in_their_source_and_fail_only_under_strict() {
 
 #[test]
 fn a_saved_document_works_where_its_sources_do() {
-    let folder =
-        project(&[("m.sql", "create temp table s as select a from t where b > 0; create table o as select a from s")]);
+    let folder = folder_of(&[(
+        "m.sql",
+        "create temp table s as select a from t where b > 0; create table o as select a from s",
+    )]);
     assert_eq!(colline(folder.path(), "export json --indirect --compact -o saved.json", "").out, "");
     assert_eq!(std::fs::read_to_string(folder.path().join("saved.json")).unwrap().lines().count(), 1);
     for command in ["export json", "export json --hide-temporary", "analyze", "analyze --format json"] {
@@ -77,7 +58,7 @@ fn a_saved_document_works_where_its_sources_do() {
 fn a_flag_wins_over_the_configuration() {
     let config = "dialect = 'mssql'\ndefault-schema = 'dbo'\nschema = 's.json'\nnamespace = 'lab'\nstrict = true\n[var]\nname = 't'\n";
     let folder =
-        project(&[("colline.toml", config), ("s.json", r#"{"t": ["a"]}"#), ("m.sql", "select * from $(name)")]);
+        folder_of(&[("colline.toml", config), ("s.json", r#"{"t": ["a"]}"#), ("m.sql", "select * from $(name)")]);
     let first_edge = |folder: &Path, arguments: &str| {
         let document: Value = serde_json::from_str(&colline(folder, arguments, "").out).unwrap();
         format!(
@@ -101,10 +82,10 @@ fn a_flag_wins_over_the_configuration() {
 
 #[test]
 fn what_cannot_run_exits_2_and_names_the_cause() {
-    let folder = project(&[("old.json", r#"{"format_version": 2}"#), ("kept.json", "kept")]);
+    let folder = folder_of(&[("old.json", r#"{"format_version": 2}"#), ("kept.json", "kept")]);
     let refusals = [
         ("analyze missing.sql", "cannot read missing.sql"),
-        ("analyze", "no SQL file was found"),
+        ("analyze", "no SQL file or dbt project was found"),
         ("analyze - --dialect cobol", "unknown dialect \"cobol\"; the dialects are generic"),
         ("analyze - --var x", "expected NAME=VALUE"),
         ("export json old.json -o kept.json", "unknown \"format_version\" 2"),
@@ -124,7 +105,7 @@ fn what_cannot_run_exits_2_and_names_the_cause() {
         ("\ndialekt = 'x'", "line 2: unknown field `dialekt`"),
         ("connect = 'postgres://me:hunter2@db'", "given by --connect"),
     ] {
-        let run = colline(project(&[("colline.toml", config)]).path(), "analyze -", "select 1");
+        let run = colline(folder_of(&[("colline.toml", config)]).path(), "analyze -", "select 1");
         assert!(run.code == 2 && run.err.contains(cause) && !run.err.contains("hunter2"), "{}", run.err);
     }
 }
@@ -133,7 +114,7 @@ fn what_cannot_run_exits_2_and_names_the_cause() {
 fn credentials_and_control_characters_do_not_reach_the_terminal() {
     let sql = "copy t (a) from ( credentials 'aws_secret_access_key=hunter2';\ncreate table \"\u{1b}[2J\" as select z.a from s";
     for command in ["analyze - --dialect postgres", "export json - --dialect postgres"] {
-        let run = colline(project(&[]).path(), command, sql);
+        let run = colline(folder_of::<&str>(&[]).path(), command, sql);
         let shown = run.out + &run.err;
         assert!(
             shown.contains("syntax error in COPY") && !shown.contains("hunter2") && !shown.contains('\u{1b}'),

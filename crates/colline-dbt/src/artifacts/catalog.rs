@@ -40,12 +40,15 @@ pub(crate) fn add_catalog(path: &Path, options: &Options, project: &mut Project)
         let root: Json = serde_json::from_str(&text).map_err(|cause| format!("it is not valid JSON: {cause}"))?;
         let mut tables: FxHashMap<&str, Table> = catalog_tables(&root)?.into_iter().collect();
         for resource in &mut project.resources {
-            resource.cataloged = tables.remove(&*resource.id()).map(|table| table.columns).filter(|columns| !columns.is_empty());
+            resource.cataloged =
+                tables.remove(&*resource.id()).map(|table| table.columns).filter(|columns| !columns.is_empty());
         }
         Ok::<(), String>(())
     };
     if let Some(Err(cause)) = path.is_file().then(&mut add) {
-        let diagnostic = Diagnostic::new(Category::CatalogUnavailable, "a catalog").with_reference("catalog.json").with_detail(cause);
+        let diagnostic = Diagnostic::new(Category::CatalogUnavailable, "a catalog")
+            .with_reference("catalog.json")
+            .with_detail(cause);
         project.diagnostics.push(placed(diagnostic, "catalog.json", (1, 1)));
     }
 }

@@ -5,10 +5,15 @@
 pub(super) fn without_injected_ctes(sql: &str, injected: &[(&str, String)]) -> String {
     let place = |(cte, _): &(&str, String)| sql.find(cte.trim()).map(|start| (start, start + cte.trim().len()));
     let places: Option<Vec<(usize, usize)>> = injected.iter().map(place).collect();
-    let span = places.and_then(|places| Some((places.iter().map(|place| place.0).min()?, places.iter().map(|place| place.1).max()?)));
+    let span = places.and_then(|places| {
+        Some((places.iter().map(|place| place.0).min()?, places.iter().map(|place| place.1).max()?))
+    });
     let Some((start, end)) = span else { return sql.into() };
     let (before, after) = (sql[..start].trim_end(), sql[end..].trim_start_matches(' '));
-    let mut kept = match (after.strip_prefix(','), before.len().checked_sub("with".len()).and_then(|at| before.split_at_checked(at))) {
+    let mut kept = match (
+        after.strip_prefix(','),
+        before.len().checked_sub("with".len()).and_then(|at| before.split_at_checked(at)),
+    ) {
         (Some(own_ctes), _) => format!("{before} {own_ctes}"),
         (None, Some((earlier, word))) if word.eq_ignore_ascii_case("with") => format!("{earlier}{after}"),
         _ => return sql.into(),

@@ -9,7 +9,9 @@ use super::add_catalog;
 use super::ephemeral::without_injected_ctes;
 use crate::context::{Macro, Macros, Relation};
 use crate::load::{Package, references_in, seed_header, test_arguments};
-use crate::resource::{Code, DeclaredExposure, DeclaredTest, Kind, Map, Reference, Resource, Template, merge_config, scalar};
+use crate::resource::{
+    Code, DeclaredExposure, DeclaredTest, Kind, Map, Reference, Resource, Template, merge_config, scalar,
+};
 use crate::setting::Setting;
 use crate::{Error, Options, Project};
 
@@ -22,7 +24,8 @@ pub fn is_manifest(text: &str) -> bool {
     struct Header {
         metadata: Json,
     }
-    let names_schema = |header: Header| header.metadata["dbt_schema_version"].as_str().is_some_and(|url| url.contains(SCHEMA_PREFIX));
+    let names_schema =
+        |header: Header| header.metadata["dbt_schema_version"].as_str().is_some_and(|url| url.contains(SCHEMA_PREFIX));
     // One that is cut short should be refused as the manifest that it is.
     text.contains(SCHEMA_PREFIX) && serde_json::from_str(text).map_or(true, names_schema)
 }
@@ -87,23 +90,38 @@ struct Entry {
 
 pub(crate) fn project(path: &Path, text: &str, options: &Options) -> Result<Project, Error> {
     let failed = |cause: String| Error { path: path.into(), cause };
-    let manifest: Manifest = serde_json::from_str(text).map_err(|cause| failed(format!("it is not a dbt manifest that can be read: {cause}")))?;
-    let version = manifest.metadata["dbt_schema_version"].as_str().and_then(|url| url.split_once(SCHEMA_PREFIX)?.1.strip_suffix(".json")?.parse().ok());
+    let manifest: Manifest = serde_json::from_str(text)
+        .map_err(|cause| failed(format!("it is not a dbt manifest that can be read: {cause}")))?;
+    let version = manifest.metadata["dbt_schema_version"]
+        .as_str()
+        .and_then(|url| url.split_once(SCHEMA_PREFIX)?.1.strip_suffix(".json")?.parse().ok());
     if version.is_some_and(|version: u32| version < OLDEST_VERSION) {
         return Err(failed("this manifest is from before dbt 1.0; read the project's folder instead".into()));
     }
     // A manifest holds neither vars nor seeds, but the project is often just above it.
-    let above = path.parent().and_then(Path::parent).and_then(|folder| Package::read(folder, String::new(), options).ok());
+    let above =
+        path.parent().and_then(Path::parent).and_then(|folder| Package::read(folder, String::new(), options).ok());
     let above = above.filter(|above| manifest.metadata["project_name"].as_str().is_none_or(|name| name == above.name));
     let setting = Arc::new(setting(&manifest, above.as_ref(), options));
 
-    let disabled = manifest.disabled.iter().flatten().flat_map(|(_, entries)| entries).map(|entry| entry.name.clone()).collect();
-    let mut project = Project { setting: setting.clone(), resources: Vec::new(), tests: Vec::new(), exposures: Vec::new(), disabled, diagnostics: Vec::new(), files: Vec::new() };
+    let disabled =
+        manifest.disabled.iter().flatten().flat_map(|(_, entries)| entries).map(|entry| entry.name.clone()).collect();
+    let mut project = Project {
+        setting: setting.clone(),
+        resources: Vec::new(),
+        tests: Vec::new(),
+        exposures: Vec::new(),
+        disabled,
+        diagnostics: Vec::new(),
+        files: Vec::new(),
+    };
     for entry in manifest.nodes.values().chain(manifest.sources.values()) {
         if entry.test_metadata.is_object() {
             project.tests.extend(entry.test(&setting));
         } else if let Some(mut resource) = entry.resource(&manifest, &setting) {
-            if let Some(file) = above.as_ref().filter(|_| resource.kind == Kind::Seed).map(|above| above.folder.join(&*resource.file)) {
+            if let Some(file) =
+                above.as_ref().filter(|_| resource.kind == Kind::Seed).map(|above| above.folder.join(&*resource.file))
+            {
                 resource.code = Code::Csv(file.clone(), seed_header(&file, &resource, options).ok());
             }
             project.resources.push(resource);
@@ -112,23 +130,31 @@ pub(crate) fn project(path: &Path, text: &str, options: &Options) -> Result<Proj
     for exposure in manifest.exposures.into_values() {
         let package = scalar(&exposure["package_name"]).unwrap_or_default();
         let file = shown(&setting, &package, exposure["original_file_path"].as_str().unwrap_or_default()).into();
-        project.exposures.push(DeclaredExposure { package, depends_on: dependencies(&exposure["depends_on"]), properties: exposure, file });
+        project.exposures.push(DeclaredExposure {
+            package,
+            depends_on: dependencies(&exposure["depends_on"]),
+            properties: exposure,
+            file,
+        });
     }
     add_catalog(&path.with_file_name("catalog.json"), options, &mut project);
     Ok(project)
 }
 
 fn setting(manifest: &Manifest, above: Option<&Package>, options: &Options) -> Setting {
-    let built = || manifest.nodes.values().filter(|entry| ["model", "seed", "snapshot"].contains(&&*entry.resource_type));
+    let built =
+        || manifest.nodes.values().filter(|entry| ["model", "seed", "snapshot"].contains(&&*entry.resource_type));
     // Before v10 a manifest does not name its project.
     let commonest_package = || {
         let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
         built().for_each(|entry| *counts.entry(&entry.package_name).or_default() += 1);
         counts.into_iter().max_by_key(|(_, count)| *count).map(|(name, _)| name.clone())
     };
-    let root = scalar(&manifest.metadata["project_name"]).or(above.map(|above| above.name.clone())).or_else(commonest_package);
+    let root =
+        scalar(&manifest.metadata["project_name"]).or(above.map(|above| above.name.clone())).or_else(commonest_package);
     let mut setting = Setting::new(options, &root.unwrap_or_default());
-    let plain = built().min_by_key(|entry| ["schema", "database"].map(|key| entry.config.get(key).is_some_and(Json::is_string)));
+    let plain = built()
+        .min_by_key(|entry| ["schema", "database"].map(|key| entry.config.get(key).is_some_and(Json::is_string)));
     let output = json!({
         "type": manifest.metadata["adapter_type"],
         "database": plain.map(|entry| &entry.database),
@@ -137,7 +163,9 @@ fn setting(manifest: &Manifest, above: Option<&Package>, options: &Options) -> S
     setting.aim(output.as_object().cloned().unwrap_or_default(), options.target.as_deref().unwrap_or("dev"), "");
     setting.projects.extend(above.map(|above| (above.name.clone(), above.project.clone())));
 
-    let is_built_in = |package: &str| package.strip_prefix("dbt_").is_some_and(|adapter| setting.adapter.prefixes.iter().any(|own| own == adapter));
+    let is_built_in = |package: &str| {
+        package.strip_prefix("dbt_").is_some_and(|adapter| setting.adapter.prefixes.iter().any(|own| own == adapter))
+    };
     let macros = manifest.macros.values().flat_map(|entry| {
         let package = if is_built_in(&entry.package_name) { "dbt" } else { &entry.package_name };
         Macro::all_in(package, Some(&entry.original_file_path), &entry.macro_sql).0
@@ -159,10 +187,15 @@ fn dependencies(depends_on: &Json) -> Vec<Reference> {
 
 impl Entry {
     fn relation(&self, setting: &Setting) -> Relation {
-        let parts = [self.database.clone(), self.schema.clone(), self.identifier.clone().or(self.alias.clone()).or(Some(self.name.clone()))];
+        let parts = [
+            self.database.clone(),
+            self.schema.clone(),
+            self.identifier.clone().or(self.alias.clone()).or(Some(self.name.clone())),
+        ];
         let (mut relation, adapter) = (Relation::new(&setting.adapter, parts, setting.quoting(&[])), &setting.adapter);
         if let Some(written) = &self.relation_name {
-            relation.is_quoted = [0, 1, 2].map(|at| relation.parts[at].as_ref().is_some_and(|part| written.contains(&adapter.quoted(part))));
+            relation.is_quoted = [0, 1, 2]
+                .map(|at| relation.parts[at].as_ref().is_some_and(|part| written.contains(&adapter.quoted(part))));
         }
         relation.is_view = self.config.get("materialized").is_some_and(|kind| kind == "view");
         relation
@@ -186,10 +219,24 @@ impl Entry {
     }
 
     fn resource(&self, manifest: &Manifest, setting: &Setting) -> Option<Resource> {
-        let kind = [Kind::Model, Kind::Seed, Kind::Snapshot, Kind::Source, Kind::Test].into_iter().find(|kind| kind.as_str() == self.resource_type)?;
+        let kind = [Kind::Model, Kind::Seed, Kind::Snapshot, Kind::Source, Kind::Test]
+            .into_iter()
+            .find(|kind| kind.as_str() == self.resource_type)?;
         let mut config = Map::new();
-        for layer in [json!({"meta": self.source_meta}), json!({"tags": self.tags, "meta": self.meta}), self.config.clone().into()] {
-            merge_config(&mut config, layer.as_object()?.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())).collect());
+        for layer in [
+            json!({"meta": self.source_meta}),
+            json!({"tags": self.tags, "meta": self.meta}),
+            self.config.clone().into(),
+        ] {
+            merge_config(
+                &mut config,
+                layer
+                    .as_object()?
+                    .iter()
+                    .filter(|(_, value)| !value.is_null())
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            );
         }
         let file = shown(setting, &self.package_name, &self.original_file_path);
         Some(Resource {
@@ -216,7 +263,12 @@ impl Entry {
             name: self.name.clone(),
             kind: kind.collect::<Vec<_>>().join("."),
             package: self.package_name.clone(),
-            subject: self.attached_node.clone().map(Reference::Id).or_else(tested).or_else(|| dependencies(&self.depends_on).pop())?,
+            subject: self
+                .attached_node
+                .clone()
+                .map(Reference::Id)
+                .or_else(tested)
+                .or_else(|| dependencies(&self.depends_on).pop())?,
             column: self.column_name.clone().or_else(|| scalar(arguments.get("column_name")?)),
             config: self.config.clone(),
             file: Some(shown(setting, &self.package_name, &self.original_file_path).into()),

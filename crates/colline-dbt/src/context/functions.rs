@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::macros::DBT;
 use super::unknown::{Unknown, placeholder};
-use super::{Pass, Relation, Session, is_template, node};
+use super::{Relation, Session, is_template, node};
 use crate::adapter::NO_ADAPTER;
 use crate::jinja::{self, Arguments, Moment, Outcome, failure, from_json, list, to_json};
 use crate::resource::{Map, Reference, merge_config};
@@ -19,10 +19,41 @@ use crate::resource::{Map, Reference, merge_config};
 pub(super) const PACKAGE: &str = "package ";
 
 const FUNCTIONS: [&str; 35] = [
-    "adapter", "api", "builtins", "config", "debug", "doc", "env_var", "exceptions", "fromjson", "fromyaml", "is_incremental",
-    "load_result", "local_md5", "log", "modules", "print", "ref", "render", "return", "run_query", "set", "set_strict",
-    "source", "statement", "store_result", "target", "tojson", "toyaml", "var", "zip", "zip_strict", "get_columns_in_query",
-    "load_relation", "load_cached_relation", "colline",
+    "adapter",
+    "api",
+    "builtins",
+    "config",
+    "debug",
+    "doc",
+    "env_var",
+    "exceptions",
+    "fromjson",
+    "fromyaml",
+    "is_incremental",
+    "load_result",
+    "local_md5",
+    "log",
+    "modules",
+    "print",
+    "ref",
+    "render",
+    "return",
+    "run_query",
+    "set",
+    "set_strict",
+    "source",
+    "statement",
+    "store_result",
+    "target",
+    "tojson",
+    "toyaml",
+    "var",
+    "zip",
+    "zip_strict",
+    "get_columns_in_query",
+    "load_relation",
+    "load_cached_relation",
+    "colline",
 ];
 
 pub(super) fn named(session: &Arc<Session>, name: &str) -> Option<Value> {
@@ -35,7 +66,9 @@ pub(super) fn named(session: &Arc<Session>, name: &str) -> Option<Value> {
             let parents = session.execution().map(|execution| execution.registry.parent_ids(execution.index));
             node(session.resource()?, parents.unwrap_or_default())
         }
-        "graph" => session.execution().map_or_else(|| from_json(&json!({"nodes": {}, "sources": {}})), |execution| execution.registry.graph()),
+        "graph" => session
+            .execution()
+            .map_or_else(|| from_json(&json!({"nodes": {}, "sources": {}})), |execution| execution.registry.graph()),
         "context" => Value::from_dyn_object(session.clone()),
         "project_name" => session.setting.root.as_str().into(),
         "database" | "schema" => match session.resource() {
@@ -49,7 +82,12 @@ pub(super) fn named(session: &Arc<Session>, name: &str) -> Option<Value> {
         "flags" => from_json(&json!({"WHICH": "run", "FULL_REFRESH": false, "STORE_FAILURES": false, "EMPTY": false})),
         "invocation_args_dict" => from_json(&json!({"which": "run", "vars": session.setting.command_line_vars})),
         "dbt_metadata_envs" => from_json(&json!({})),
-        "selected_resources" => list(session.execution().iter().flat_map(|execution| execution.registry.resources.iter().map(|resource| resource.id()))),
+        "selected_resources" => list(
+            session
+                .execution()
+                .iter()
+                .flat_map(|execution| execution.registry.resources.iter().map(|resource| resource.id())),
+        ),
         _ => return None,
     })
 }
@@ -70,13 +108,16 @@ impl Native {
         match (self.path.strip_prefix(PACKAGE), &*self.path, name) {
             (Some(DBT), ..) | (_, "builtins", _) => session.built_in(name),
             // Before version 1, dbt_utils held the macros that dbt now has itself.
-            (Some(package @ "dbt_utils"), ..) => session.macro_in(package, name).or_else(|| session.macro_in(DBT, name)),
+            (Some(package @ "dbt_utils"), ..) => {
+                session.macro_in(package, name).or_else(|| session.macro_in(DBT, name))
+            }
             (Some(package), ..) => session.macro_in(package, name),
             (_, "target", _) => session.target(name),
             (_, "modules.re", _) if name.starts_with(char::is_uppercase) => jinja::re_flag(name),
             (_, "modules.pytz" | "modules.datetime.timezone", "utc" | "UTC") => Some("UTC".into()),
             (_, "adapter", "config") => {
-                let [database, schema, identifier] = session.setting.quoting(&[&session.setting.root_project()["quoting"]]);
+                let [database, schema, identifier] =
+                    session.setting.quoting(&[&session.setting.root_project()["quoting"]]);
                 Some(from_json(&json!({"quoting": {"database": database, "schema": schema, "identifier": identifier}})))
             }
             (_, "config", "model") => named(session, "model"),
@@ -111,7 +152,9 @@ impl Object for Native {
         match (self.member(name), arguments) {
             (Some(member), _) => member.call(state, arguments),
             (None, [key, default @ ..]) if name == "get" => Ok(self.get_value(key).or(default.first().cloned()).into()),
-            (None, _) => Ok(Unknown::missing_macro(&self.session, &format!("{}.{name}", self.path.trim_start_matches(PACKAGE)))),
+            (None, _) => {
+                Ok(Unknown::missing_macro(&self.session, &format!("{}.{name}", self.path.trim_start_matches(PACKAGE))))
+            }
         }
     }
 }
@@ -136,9 +179,19 @@ impl Session {
                 let version = ["version", "v"].into_iter().find_map(|key| arguments.text(usize::MAX, key));
                 self.refer(Reference::Model { package: names.pop(), name, version })
             }
-            "source" => self.refer(Reference::Source { source: text("source_name")?, table: arguments.required_text(1, "table_name")? }),
+            "source" => self.refer(Reference::Source {
+                source: text("source_name")?,
+                table: arguments.required_text(1, "table_name")?,
+            }),
             "config" => {
-                let given = arguments.positional.first().map(jinja::pairs).unwrap_or_default().into_iter().chain(arguments.named());
+                self.note_own_use();
+                let given = arguments
+                    .positional
+                    .first()
+                    .map(jinja::pairs)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .chain(arguments.named());
                 let config: Map = given.map(|(key, value)| (key.to_string(), to_json(&value))).collect();
                 merge_config(&mut self.progress().config, config);
                 "".into()
@@ -149,6 +202,7 @@ impl Session {
                 found.filter(|value| !value.is_undefined()).or(arguments.any(1, "default")).into()
             }
             "config.set" => {
+                self.note_own_use();
                 self.progress().config.insert(text("name")?, to_json(&arguments.required(1, "value")?));
                 "".into()
             }
@@ -158,7 +212,8 @@ impl Session {
             "env_var" => self.env_var(&text("var")?, arguments.any(1, "default")),
             "doc" => {
                 let name = arguments.positional.last().map(Value::to_string).unwrap_or_default();
-                let block = self.setting.docs.get(&name).ok_or_else(|| failure(format!("no docs block is named {name}")))?;
+                let block =
+                    self.setting.docs.get(&name).ok_or_else(|| failure(format!("no docs block is named {name}")))?;
                 self.render_inner("doc", block.trim())?
             }
             "return" => {
@@ -169,27 +224,43 @@ impl Session {
             "render" => self.render_inner(path, &text("string")?)?,
             "log" | "print" | "debug" | "store_result" | "exceptions.warn" => "".into(),
             _ if path.starts_with("exceptions.") => {
-                return Err(failure(arguments.text(0, "msg").map_or(path.into(), |message| message.split_whitespace().collect::<Vec<_>>().join(" "))));
+                return Err(failure(
+                    arguments
+                        .text(0, "msg")
+                        .map_or(path.into(), |message| message.split_whitespace().collect::<Vec<_>>().join(" ")),
+                ));
             }
             "tojson" | "toyaml" => jinja::to_json_text(&arguments.required(0, "value")?).into(),
             "fromjson" | "fromyaml" => {
                 let source = text("string")?;
-                state.consume_fuel(source.len() as u64 / 4)?;
-                let parsed = if path == "fromjson" { serde_json::from_str::<Json>(&source).ok() } else { crate::load::parse_yaml(&source).ok() };
+                state.consume_fuel(source.len() as u64 / 8)?;
+                let parsed = if path == "fromjson" {
+                    serde_json::from_str(&source).ok()
+                } else {
+                    crate::load::parse_yaml(&source).ok()
+                };
                 parsed.as_ref().map(from_json).or(arguments.any(1, "default")).into()
             }
-            "set" | "set_strict" => list(arguments.required(0, "value")?.try_iter()?.collect::<indexmap::IndexSet<Value>>()),
+            "set" | "set_strict" => {
+                list(arguments.required(0, "value")?.try_iter()?.collect::<indexmap::IndexSet<Value>>())
+            }
             "zip" | "zip_strict" => list(state.apply_filter("zip", arguments.positional)?.try_iter()?),
-            "local_md5" => Md5::digest(text("value")?).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into(),
+            "local_md5" => {
+                Md5::digest(text("value")?).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
+            }
             "adapter.dispatch" => {
                 let name = text("macro_name")?;
                 let found = self.dispatch(&name, arguments.text(1, "macro_namespace").as_deref(), state);
-                found.ok_or_else(|| failure(format!("{name} has no version for the {} adapter", self.setting.adapter.name)))?
+                found.ok_or_else(|| {
+                    failure(format!("{name} has no version for the {} adapter", self.setting.adapter.name))
+                })?
             }
             "colline.dialect" => self.setting.adapter.dialect.as_str().into(),
             "adapter.type" => self.target("type").into(),
             "adapter.quote" | "adapter.quote_as_configured" => self.quoted(&text("identifier")?).into(),
-            "api.Relation.create" | "adapter.Relation.create" => Value::from_object(self.new_relation().with_parts(arguments)),
+            "api.Relation.create" | "adapter.Relation.create" => {
+                Value::from_object(self.new_relation().with_parts(arguments))
+            }
             "api.Column.translate_type" => self.setting.adapter.type_named(&text("dtype")?).into(),
             "api.Column.string_type" => format!("character varying({})", text("size")?).into(),
             "api.Column.numeric_type" => match (arguments.text(1, "precision"), arguments.text(2, "scale")) {
@@ -205,11 +276,15 @@ impl Session {
         let outcome = match path.split_once('.') {
             Some(("re", name)) => Some(jinja::re_function(state, name, given)),
             Some(("datetime" | "pytz", name)) => jinja::datetime_function(name, Arguments::new(given)),
-            Some(("itertools", "chain")) => Some(lists().collect::<Result<Vec<Vec<Value>>, _>>().map(|lists| list(lists.concat()))),
+            Some(("itertools", "chain")) => {
+                Some(lists().collect::<Result<Vec<Vec<Value>>, _>>().map(|lists| list(lists.concat())))
+            }
             Some(("itertools", "product")) => Some(product(state, lists().collect::<Result<_, minijinja::Error>>()?)),
             _ => None,
         };
-        outcome.unwrap_or_else(|| Ok(Unknown::reported(self, &format!("modules.{path}"), format!("colline has no modules.{path}"))))
+        outcome.unwrap_or_else(|| {
+            Ok(Unknown::reported(self, &format!("modules.{path}"), format!("colline has no modules.{path}")))
+        })
     }
 
     pub(super) fn quoted(&self, name: &str) -> String {
@@ -217,7 +292,11 @@ impl Session {
     }
 
     pub(super) fn new_relation(&self) -> Relation {
-        Relation::new(&self.setting.adapter, Default::default(), self.setting.quoting(&[&self.setting.root_project()["quoting"]]))
+        Relation::new(
+            &self.setting.adapter,
+            Default::default(),
+            self.setting.quoting(&[&self.setting.root_project()["quoting"]]),
+        )
     }
 
     fn target(&self, key: &str) -> Option<Value> {
@@ -228,6 +307,7 @@ impl Session {
     }
 
     fn config(&self, key: &str) -> Option<Value> {
+        self.note_own_use();
         let called = self.progress().config.get(key).filter(|_| self.execution().is_none()).map(from_json);
         let declared = || self.resource()?.config.get(key).map(from_json);
         let usual = || Some(self.resource().filter(|_| key == "materialized")?.materialized().into());
@@ -236,6 +316,7 @@ impl Session {
 
     /// A table that the project lacks is still named, so that what reads it keeps its edges.
     fn refer(self: &Arc<Self>, reference: Reference) -> Value {
+        self.note_own_use();
         let found = self.execution().map(|execution| execution.registry.relation(&self.package, &reference));
         let relation = match found {
             Some(Ok(relation)) => relation.clone(),
@@ -247,7 +328,10 @@ impl Session {
                 if let Some(Err(detail)) = found {
                     self.doubt(Some(name), detail, false);
                 }
-                Relation { parts: [self.setting.platform.database.clone(), schema, Some(name.clone())], ..self.new_relation() }
+                Relation {
+                    parts: [self.setting.platform.database.clone(), schema, Some(name.clone())],
+                    ..self.new_relation()
+                }
             }
         };
         let references = &mut self.progress().references;
@@ -262,12 +346,20 @@ impl Session {
             (Some(Json::String(text)), _) if is_template(text) => self.render_inner(&format!("var('{name}')"), text),
             (Some(value), _) => Ok(from_json(value)),
             (None, Some(default)) => {
-                if self.setting.projects.is_empty() && !matches!(self.pass, Pass::Naming) {
-                    self.doubt(Some(name), format!("a manifest holds no vars, so {name} has its default; give it with --var"), false);
+                if !self.setting.projects.contains_key(&self.package) && self.execution().is_some() {
+                    self.doubt(
+                        Some(name),
+                        format!("a manifest holds no vars, so {name} has its default; give it with --var"),
+                        false,
+                    );
                 }
                 Ok(default)
             }
-            (None, None) => Ok(Unknown::reported(self, name, format!("the var {name} has no value; give one with --var {name}=VALUE"))),
+            (None, None) => Ok(Unknown::reported(
+                self,
+                name,
+                format!("the var {name} has no value; give one with --var {name}=VALUE"),
+            )),
         }
     }
 
@@ -286,10 +378,14 @@ impl Session {
 }
 
 fn product(state: &State, lists: Vec<Vec<Value>>) -> Outcome {
-    state.consume_fuel(lists.iter().fold(lists.len() as u64, |count, items| count.saturating_mul(items.len() as u64)))?;
+    state
+        .consume_fuel(lists.iter().fold(lists.len() as u64, |count, items| count.saturating_mul(items.len() as u64)))?;
     let mut rows: Vec<Vec<Value>> = vec![Vec::new()];
     for items in lists {
-        rows = rows.iter().flat_map(|row| items.iter().map(|item| [&row[..], std::slice::from_ref(item)].concat())).collect();
+        rows = rows
+            .iter()
+            .flat_map(|row| items.iter().map(|item| [&row[..], std::slice::from_ref(item)].concat()))
+            .collect();
     }
     Ok(list(rows.into_iter().map(minijinja::value::Tuple::from)))
 }

@@ -18,9 +18,11 @@ pub(super) const UNKNOWN_TYPE: &str = "unknown_type";
 impl Session {
     /// Any call that is not one of the other functions. The `colline.` ones serve our own macros.
     pub(super) fn ask_warehouse(self: &Arc<Self>, path: &str, arguments: Arguments) -> Outcome {
+        self.note_own_use();
         let relation = || arguments.required(0, "relation");
         if let "api.Column" | "api.Column.create" | "api.Column.from_description" = path {
-            let column = Column::new(arguments.required_text(0, "column")?).with_type(arguments.required_text(1, "dtype")?);
+            let column =
+                Column::new(arguments.required_text(0, "column")?).with_type(arguments.required_text(1, "dtype")?);
             return Ok(self.column(column));
         }
         let Some(execution) = self.execution() else {
@@ -44,20 +46,26 @@ impl Session {
                 let columns = self.known(execution, self.columns(execution, &relation), path, &relation.to_string());
                 list(columns.into_iter().map(|column| self.column(column)))
             }
-            "colline.columns" => list(self.columns(execution, &relation()?).into_iter().map(|column| self.column(column))),
+            "colline.columns" => {
+                list(self.columns(execution, &relation()?).into_iter().map(|column| self.column(column)))
+            }
             "get_columns_in_query" | "adapter.get_column_schema_from_query" => {
                 let references = self.progress().references.clone();
                 let reads = execution.registry.resolve_all(&self.package, &references);
                 let columns = execution.registry.query_columns(&arguments.required_text(0, "select_sql")?, &reads);
                 let columns = self.known(execution, self.unless_early(columns), path, "the query").into_iter();
-                list(columns.map(|column| if path.starts_with("adapter") { self.column(column) } else { column.name.as_str().into() }))
+                list(columns.map(|column| {
+                    if path.starts_with("adapter") { self.column(column) } else { column.name.as_str().into() }
+                }))
             }
             "colline.values" => {
                 let table = execution.registry.find(&Relation::key_of(&relation()?));
                 let values = table.and_then(|table| execution.registry.values(table, &arguments.text(1, "column")?));
                 values.map(|values| list(values.iter().map(from_json))).into()
             }
-            "colline.unknown" => Unknown::reported(self, &arguments.required_text(0, "name")?, arguments.required_text(1, "detail")?),
+            "colline.unknown" => {
+                Unknown::reported(self, &arguments.required_text(0, "name")?, arguments.required_text(1, "detail")?)
+            }
             // Its query is not run, and `load_result` is then unknown.
             "statement" => "".into(),
             _ => Unknown::result(self, path),
@@ -82,7 +90,8 @@ impl Session {
             None if registry.engine.listed_columns(&relation.name()).is_some() => true,
             None if registry.is_disabled(relation.identifier()) => false,
             None => {
-                let detail = format!("adapter.get_relation cannot tell whether {relation} exists, and says that it does not");
+                let detail =
+                    format!("adapter.get_relation cannot tell whether {relation} exists, and says that it does not");
                 self.doubt(Some("adapter.get_relation"), detail, false);
                 false
             }
@@ -96,7 +105,9 @@ impl Session {
         self.unless_early(match registry.find(&Relation::key_of(relation)) {
             Some(index) if index != execution.index => registry.columns(index),
             Some(_) if !self.is_built(execution) => Ok(Vec::new()),
-            Some(_) => execution.first_build.as_ref().map_or(Err(Early), |first| registry.query_columns(&first.0, &first.1)),
+            Some(_) => {
+                execution.first_build.as_ref().map_or(Err(Early), |first| registry.query_columns(&first.0, &first.1))
+            }
             None => {
                 let name: Vec<_> = Relation::key_of(relation).split('.').map(Into::into).collect();
                 Ok(registry.engine.listed_columns(&name).unwrap_or_else(|| vec![Column::new(marker::STAR)]))
@@ -167,7 +178,8 @@ impl ColumnObject {
 }
 
 const STRINGS: [&str; 8] = ["text", "character varying", "character", "varchar", "string", "char", "nvarchar", "nchar"];
-const INTEGERS: [&str; 10] = ["smallint", "integer", "bigint", "int", "tinyint", "hugeint", "int2", "int4", "int8", "int64"];
+const INTEGERS: [&str; 10] =
+    ["smallint", "integer", "bigint", "int", "tinyint", "hugeint", "int2", "int4", "int8", "int64"];
 const FLOATS: [&str; 7] = ["real", "float", "float4", "float8", "float64", "double", "double precision"];
 const DECIMALS: [&str; 4] = ["numeric", "decimal", "number", "bignumeric"];
 
@@ -213,6 +225,11 @@ impl Object for ColumnObject {
 /// Two columns are equal if they print alike.
 impl fmt::Debug for ColumnObject {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "<Column {} ({})>", self.column.name, self.column.data_type.as_deref().unwrap_or(UNKNOWN_TYPE))
+        write!(
+            formatter,
+            "<Column {} ({})>",
+            self.column.name,
+            self.column.data_type.as_deref().unwrap_or(UNKNOWN_TYPE)
+        )
     }
 }

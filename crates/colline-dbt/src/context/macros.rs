@@ -8,6 +8,7 @@ use minijinja::{Error, State, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Session;
+use super::constants::Constants;
 use crate::jinja::{self, Arguments, Outcome, Prepared, blocks, dict, failure, list, own, parameters};
 use crate::resource::line_and_column;
 
@@ -25,6 +26,7 @@ const OURS: [(&str, &str); 3] = [
 pub(crate) struct Macros {
     all: Vec<Macro>,
     by_package: FxHashMap<String, FxHashMap<String, usize>>,
+    constants: Constants,
     /// The names that packages declare, less any adapter's prefix.
     declared_names: FxHashSet<String>,
     /// For a package that is installed and that we have a version of, our macros by name.
@@ -69,14 +71,27 @@ impl Macro {
     /// What sets the parameters that a call leaves out.
     fn preamble(&self) -> String {
         let defaults = parameters(&self.header).into_iter().filter_map(|(name, default)| Some((name, default?)));
-        defaults.map(|(name, default)| format!("{{% if {name} is undefined %}}{{% set {name} = {default} %}}{{% endif %}}")).collect()
+        defaults
+            .map(|(name, default)| format!("{{% if {name} is undefined %}}{{% set {name} = {default} %}}{{% endif %}}"))
+            .collect()
     }
 
     /// The macro that dispatches to this one, if this is a `default__`.
     fn dispatcher(&self) -> Option<Self> {
         let (name, header) = (self.name.strip_prefix("default__")?, self.header.strip_prefix("default__")?);
-        let body = format!("{{{{ return(adapter.dispatch('{name}', '{}')({})) }}}}", self.package, self.parameters().join(", "));
-        Some(Self { package: self.package.clone(), name: name.into(), header: header.into(), body, place: None, parameters: OnceLock::new() })
+        let body = format!(
+            "{{{{ return(adapter.dispatch('{name}', '{}')({})) }}}}",
+            self.package,
+            self.parameters().join(", ")
+        );
+        Some(Self {
+            package: self.package.clone(),
+            name: name.into(),
+            header: header.into(),
+            body,
+            place: None,
+            parameters: OnceLock::new(),
+        })
     }
 
     fn full_name(&self) -> String {
@@ -89,15 +104,23 @@ impl Macros {
     pub(crate) fn new(declared: Vec<Macro>) -> Self {
         let mut macros = Self::default();
         for declared in declared {
-            macros.by_package.entry(declared.package.clone()).or_default().insert(declared.name.clone(), macros.all.len());
-            macros.declared_names.insert(declared.name.split_once("__").map_or(&*declared.name, |(_, name)| name).into());
+            macros
+                .by_package
+                .entry(declared.package.clone())
+                .or_default()
+                .insert(declared.name.clone(), macros.all.len());
+            macros
+                .declared_names
+                .insert(declared.name.split_once("__").map_or(&*declared.name, |(_, name)| name).into());
             macros.all.push(declared);
         }
         for (package, text) in OURS {
             let mut ours = Macro::all_in(package, None, text).0;
             ours.extend(ours.iter().filter_map(Macro::dispatcher).collect::<Vec<_>>());
             let is_installed = package != DBT && macros.has_package(package);
-            let names = if is_installed { &mut macros.stand_ins } else { &mut macros.by_package }.entry(package.into()).or_default();
+            let names = if is_installed { &mut macros.stand_ins } else { &mut macros.by_package }
+                .entry(package.into())
+                .or_default();
             names.extend(ours.iter().map(|own| own.name.clone()).zip(macros.all.len()..));
             macros.all.append(&mut ours);
         }
@@ -122,7 +145,11 @@ impl Macros {
     /// Our version of an installed macro, whichever adapter that is for.
     fn stand_in(&self, installed: &Macro) -> Option<usize> {
         let (_, name) = installed.name.split_once("__")?;
-        self.stand_ins.get(&installed.package)?.get(&format!("default__{name}")).copied().filter(|_| installed.place.is_some())
+        self.stand_ins
+            .get(&installed.package)?
+            .get(&format!("default__{name}"))
+            .copied()
+            .filter(|_| installed.place.is_some())
     }
 }
 
@@ -137,7 +164,8 @@ impl Session {
 
     /// `adapter.dispatch`: in each package in turn, the adapter's version, its parent's, then the default.
     pub(super) fn dispatch(self: &Arc<Self>, name: &str, namespace: Option<&str>, state: &State) -> Option<Value> {
-        let names: Vec<String> = self.setting.adapter.prefixes.iter().map(|prefix| format!("{prefix}__{name}")).collect();
+        let names: Vec<String> =
+            self.setting.adapter.prefixes.iter().map(|prefix| format!("{prefix}__{name}")).collect();
         match namespace.filter(|namespace| self.setting.macros.has_package(namespace)) {
             Some(namespace) => (self.setting.search_order(namespace).into_iter())
                 .find_map(|package| names.iter().find_map(|name| self.macro_in(package, name))),
@@ -183,10 +211,15 @@ impl Callable {
     }
 
     fn run(&self, state: &mut State, given: &[Value]) -> Outcome {
+        self.session.setting.macros.constants.get_or_run(&self.session, self.index, given, || self.render(state, given))
+    }
+
+    fn render(&self, state: &mut State, given: &[Value]) -> Outcome {
         let (session, definition) = (&self.session, self.definition());
         let frame = Frame { session: session.clone(), index: self.index, arguments: self.bind(state, given)? };
         let rendered = session.nested(&definition.full_name(), || {
-            let captured = state.env().get_template(&self.index.to_string())?.render_captured(Value::from_object(frame))?;
+            let captured =
+                state.env().get_template(&self.index.to_string())?.render_captured(Value::from_object(frame))?;
             session.count_steps(captured.state());
             Ok(captured.into_output().into())
         });
@@ -216,7 +249,9 @@ impl Object for Callable {
 
     /// Where an installed macro needs a warehouse, our version may not.
     fn call(self: &Arc<Self>, state: &mut State<'_, '_>, given: &[Value]) -> Outcome {
-        let Some(index) = self.session.setting.macros.stand_in(self.definition()) else { return self.run(state, given) };
+        let Some(index) = self.session.setting.macros.stand_in(self.definition()) else {
+            return self.run(state, given);
+        };
         let earlier = std::mem::take(&mut self.session.progress().doubts);
         let outcome = self.run(state, given);
         if std::mem::replace(&mut self.session.progress().doubts, earlier).is_empty() {

@@ -1,5 +1,6 @@
 //! The names that dbt gives a template, and the state of one rendering.
 
+mod constants;
 mod functions;
 mod introspection;
 mod macros;
@@ -82,7 +83,11 @@ pub(crate) struct Progress {
     at: usize,
     /// The macros that are running, outermost first.
     calls: Vec<String>,
+    /// The most that have been running at once.
+    deepest: usize,
     returned: Option<Value>,
+    /// How often it has read or changed something that is the model's own.
+    own_uses: u64,
     /// The error that is on its way up already names its macro.
     is_error_placed: bool,
     steps: u64,
@@ -119,7 +124,9 @@ pub(crate) fn environment(macros: Arc<Macros>) -> Environment<'static> {
 
 /// Notes where a call is, and lets one of a name that nothing defines go on.
 fn callee(state: &State, value: Value, name: &str, at: usize) -> Value {
-    let Some(session) = state.lookup(SESSION).and_then(|session| session.downcast_object::<Session>()) else { return value };
+    let Some(session) = state.lookup(SESSION).and_then(|session| session.downcast_object::<Session>()) else {
+        return value;
+    };
     let mut progress = session.progress();
     if progress.calls.is_empty() {
         progress.at = at;
@@ -146,6 +153,7 @@ impl Session {
     }
 
     fn resource(&self) -> Option<&Resource> {
+        self.note_own_use();
         match &self.pass {
             Pass::Naming => None,
             Pass::Parsing(resource) => Some(resource),
@@ -212,12 +220,17 @@ impl Session {
         let captured = template.render_captured(Value::from_dyn_object(self.clone()))?;
         let value = captured.state().lookup("value").filter(|_| lone.is_some());
         let is_data = |value: &Value| !matches!(value.kind(), ValueKind::Undefined | ValueKind::Plain);
-        Ok(value.map_or_else(|| captured.output().into(), |value| if is_data(&value) { value } else { value.to_string().into() }))
+        Ok(value.map_or_else(
+            || captured.output().into(),
+            |value| if is_data(&value) { value } else { value.to_string().into() },
+        ))
     }
 
     /// Runs a macro by its name, as dbt runs `generate_schema_name`.
     pub(crate) fn call_macro(self: &Arc<Self>, name: &str, arguments: &[Value]) -> Option<Value> {
-        let called = self.guarded(|| self.lookup(name).unwrap_or_default().call(&mut self.setting.environment.empty_state(), arguments));
+        let called = self.guarded(|| {
+            self.lookup(name).unwrap_or_default().call(&mut self.setting.environment.empty_state(), arguments)
+        });
         called.map_err(|error| self.doubt(Some(name), jinja::cause(&error), false)).ok()
     }
 
@@ -231,20 +244,33 @@ impl Session {
 
     /// Runs a macro or a var's template, within the limits.
     fn nested<T>(&self, name: &str, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        // Starting a template costs about this many instructions.
+        self.charge(50)?;
         let mut progress = self.progress();
         if progress.calls.len() >= MAX_CALL_DEPTH {
             return Err(failure(format!("macros may call one another at most {MAX_CALL_DEPTH} deep")));
         }
-        if progress.steps > MAX_STEPS {
-            return Err(failure(format!("it was stopped after {MAX_STEPS} steps")));
-        }
-        // Starting a template costs about this many instructions.
-        progress.steps += 50;
         progress.calls.push(name.into());
+        progress.deepest = progress.deepest.max(progress.calls.len());
         drop(progress);
         let outcome = work();
         self.progress().calls.pop();
         outcome
+    }
+
+    /// The macros that are running may give another model another result.
+    fn note_own_use(&self) {
+        self.progress().own_uses += 1;
+    }
+
+    fn charge(&self, steps: u64) -> Result<(), Error> {
+        let mut progress = self.progress();
+        progress.steps += steps;
+        if progress.steps > MAX_STEPS {
+            Err(failure(format!("it was stopped after {MAX_STEPS} steps")))
+        } else {
+            Ok(())
+        }
     }
 
     fn count_steps(&self, state: &State) {
@@ -266,7 +292,8 @@ impl Session {
     }
 
     fn placed_doubt(&self, reference: Option<&str>, detail: String, opens: bool) -> Doubt {
-        let progress = self.progress();
+        let mut progress = self.progress();
+        progress.own_uses += 1;
         let caller = progress.calls.first().filter(|caller| Some(caller.as_str()) != reference);
         let detail = caller.map_or(detail.clone(), |caller| format!("{detail} (in {caller})"));
         Doubt { at: progress.at, ..Doubt::new(reference, detail, opens) }

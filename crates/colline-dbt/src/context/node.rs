@@ -24,7 +24,9 @@ pub(crate) fn node(resource: &Resource, parents: Vec<String>) -> Value {
     let mut config = json!({
         "enabled": true, "materialized": resource.materialized(), "schema": null, "alias": null, "database": null,
     });
-    for (key, value) in resource.config.clone().into_iter().chain([("tags".into(), json!(tags)), ("meta".into(), meta.clone())]) {
+    for (key, value) in
+        resource.config.clone().into_iter().chain([("tags".into(), json!(tags)), ("meta".into(), meta.clone())])
+    {
         config[key] = value;
     }
     let [database, schema, identifier] = &resource.relation.parts;
@@ -43,9 +45,14 @@ pub(crate) fn node(resource: &Resource, parents: Vec<String>) -> Value {
 
 pub(crate) fn graph(registry: &Registry) -> Value {
     let nodes = |are_sources: bool| {
-        let chosen = registry.resources.iter().enumerate().filter(|(_, resource)| (resource.kind == Kind::Source) == are_sources);
+        let chosen = registry
+            .resources
+            .iter()
+            .enumerate()
+            .filter(|(_, resource)| (resource.kind == Kind::Source) == are_sources);
         dict(chosen.map(|(index, resource)| (resource.id(), node(resource, registry.parent_ids(index)))))
     };
-    let others = ["exposures", "metrics", "groups", "semantic_models", "saved_queries"].map(|key| (key, from_json(&json!({}))));
+    let others =
+        ["exposures", "metrics", "groups", "semantic_models", "saved_queries"].map(|key| (key, from_json(&json!({}))));
     frozen(&dict([("nodes", nodes(false)), ("sources", nodes(true))].into_iter().chain(others)))
 }

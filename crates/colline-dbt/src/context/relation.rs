@@ -24,7 +24,13 @@ pub(crate) struct Relation {
 
 impl Relation {
     pub(crate) fn new(adapter: &crate::adapter::Adapter, parts: [Option<String>; 3], is_quoted: [bool; 3]) -> Self {
-        Self { parts, is_quoted, is_left_out: [!adapter.has_databases, false, false], quote: adapter.quote, is_view: false }
+        Self {
+            parts,
+            is_quoted,
+            is_left_out: [!adapter.has_databases, false, false],
+            quote: adapter.quote,
+            is_view: false,
+        }
     }
 
     pub(crate) fn identifier(&self) -> &str {
@@ -48,7 +54,9 @@ impl Relation {
 
     /// What a template passed as a relation: one of ours, or the text that one printed as.
     pub(super) fn key_of(value: &Value) -> String {
-        value.downcast_object_ref::<Self>().map_or_else(|| value.to_string().trim().replace(['"', '`'], "").to_lowercase(), Self::key)
+        value
+            .downcast_object_ref::<Self>()
+            .map_or_else(|| value.to_string().trim().replace(['"', '`'], "").to_lowercase(), Self::key)
     }
 
     /// The relation with what the arguments say of each part.
@@ -113,10 +121,13 @@ impl Object for Relation {
             "incorporate" => {
                 let path = arguments.by_name("path").unwrap_or_default();
                 let given = |at: usize| path.get_attr(PARTS[at]).ok().filter(|part| !part.is_undefined());
-                let parts = [0, 1, 2].map(|at| given(at).map_or(self.parts[at].clone(), |part| part.as_str().map(Into::into)));
+                let parts =
+                    [0, 1, 2].map(|at| given(at).map_or(self.parts[at].clone(), |part| part.as_str().map(Into::into)));
                 Self { parts, ..(**self).clone() }
             }
-            "without_identifier" => Self { parts: [self.parts[0].clone(), self.parts[1].clone(), None], ..(**self).clone() },
+            "without_identifier" => {
+                Self { parts: [self.parts[0].clone(), self.parts[1].clone(), None], ..(**self).clone() }
+            }
             "information_schema" => Self {
                 parts: [self.parts[0].clone(), Some("information_schema".into()), arguments.text(0, "view_name")],
                 is_quoted: [self.is_quoted[0], false, false],

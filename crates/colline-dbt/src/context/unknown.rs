@@ -83,7 +83,11 @@ impl Object for Unknown {
     }
 
     fn call_method(self: &Arc<Self>, _: &mut State<'_, '_>, method: &str, _: &[Value]) -> Outcome {
-        Ok(if self.doubt.is_some() { self.used() } else { Self::missing_macro(&self.session, &format!("{}.{method}", self.name)) })
+        Ok(if self.doubt.is_some() {
+            self.used()
+        } else {
+            Self::missing_macro(&self.session, &format!("{}.{method}", self.name))
+        })
     }
 
     fn render(self: &Arc<Self>, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

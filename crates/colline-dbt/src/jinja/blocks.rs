@@ -72,7 +72,13 @@ impl<'t> Iterator for Tags<'t> {
                         continue;
                     }
                     let (strips_before, strips_after) = (inner.starts_with('-'), inner.ends_with('-'));
-                    return Some(Tag { range: start..self.at, keyword, rest: rest.trim(), strips_before, strips_after });
+                    return Some(Tag {
+                        range: start..self.at,
+                        keyword,
+                        rest: rest.trim(),
+                        strips_before,
+                        strips_after,
+                    });
                 }
                 _ => {}
             }

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ObjectRepr, Tuple, ValueKind};
 use minijinja::{Error, ErrorKind, State, Value};
+use rustc_hash::FxBuildHasher;
 
 use super::{Arguments, MAX_TEXT_BYTES, Outcome, failure};
 
@@ -24,7 +25,7 @@ struct Container<T> {
 }
 
 type List = Container<Vec<Value>>;
-type Dict = Container<IndexMap<Value, Value>>;
+type Dict = Container<IndexMap<Value, Value, FxBuildHasher>>;
 
 impl<T> Container<T> {
     fn new(items: T, is_frozen: bool) -> Self {
@@ -58,14 +59,35 @@ pub(crate) fn dict(entries: impl IntoIterator<Item = (impl Into<Value>, Value)>)
     Value::from_object(Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect(), false))
 }
 
-/// A copy that is safe to share between threads.
+/// A copy of plain data that is safe to share between threads.
 pub(crate) fn frozen(value: &Value) -> Value {
-    if let Some(list) = value.downcast_object_ref::<List>() {
-        Value::from_object(List::new(list.read().iter().map(frozen).collect(), true))
-    } else if let Some(dict) = value.downcast_object_ref::<Dict>() {
-        Value::from_object(Dict::new(dict.read().iter().map(|(key, item)| (key.clone(), frozen(item))).collect(), true))
+    copy(value, true).unwrap_or_default()
+}
+
+/// A copy that shares nothing that can change, or `None` if the value is more than plain data.
+pub(crate) fn data_copy(value: &Value) -> Option<Value> {
+    copy(value, false)
+}
+
+fn copy(value: &Value, is_frozen: bool) -> Option<Value> {
+    let inner = |item: &mut Value| {
+        if item.as_object().is_some() {
+            *item = copy(item, is_frozen)?;
+        }
+        Some(())
+    };
+    if let Some(list) = value.downcast_object_ref::<List>().filter(|list| !list.is_frozen) {
+        let mut items = list.read().clone();
+        items.iter_mut().try_for_each(inner)?;
+        Some(Value::from_object(List::new(items, is_frozen)))
+    } else if let Some(dict) = value.downcast_object_ref::<Dict>().filter(|dict| !dict.is_frozen) {
+        let mut entries = dict.read().clone();
+        entries.values_mut().try_for_each(inner)?;
+        Some(Value::from_object(Dict::new(entries, is_frozen)))
     } else {
-        value.clone()
+        let is_shareable =
+            value.downcast_object_ref::<List>().is_some() || value.downcast_object_ref::<Dict>().is_some();
+        (is_shareable || value.as_object().is_none()).then(|| value.clone())
     }
 }
 
@@ -94,6 +116,11 @@ pub(crate) fn own(state: &State, value: Value) -> Outcome {
     }
 }
 
+/// As [`own`], for a value that a namespace is about to hold.
+pub(super) fn own_within(state: &State, value: Value) -> Outcome {
+    adopt(state, own(state, value)?, Holder { level: 1, address: None })
+}
+
 #[derive(Clone, Copy)]
 struct Holder {
     level: usize,
@@ -105,8 +132,10 @@ fn adopt(state: &State, value: Value, holder: Holder) -> Outcome {
     if value.as_str().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
         return Err(failure(format!("a text is limited to {MAX_TEXT_BYTES} bytes")));
     }
-    if value.as_object().is_none() {
-        return Ok(value);
+    let Some(object) = value.as_object() else { return Ok(value) };
+    // minijinja's namespace is closed to us, so we could not tell when one came to hold itself.
+    if holder.level > 0 && object.type_name().ends_with("::Namespace") {
+        return Err(failure("a list, a dict or a namespace cannot hold a namespace"));
     }
     if holder.level > MAX_DEPTH {
         return Err(failure(format!("lists and dicts nest at most {MAX_DEPTH} deep")));
@@ -136,7 +165,10 @@ fn adopt(state: &State, value: Value, holder: Holder) -> Outcome {
             let entries = pairs(&value).into_iter().map(|(key, item)| Ok((key, inner(item)?)));
             Value::from_object(Dict { level, ..Dict::new(entries.collect::<Result<_, Error>>()?, false) })
         } else {
-            Value::from_object(List { level, ..List::new(value.try_iter()?.map(inner).collect::<Result<_, _>>()?, false) })
+            Value::from_object(List {
+                level,
+                ..List::new(value.try_iter()?.map(inner).collect::<Result<_, _>>()?, false)
+            })
         });
     }
     Ok(value)
@@ -171,7 +203,9 @@ impl Object for List {
     fn call_method(self: &Arc<Self>, state: &mut State<'_, '_>, name: &str, arguments: &[Value]) -> Outcome {
         let arguments = Arguments::new(arguments);
         let length = self.read().len();
-        let place = |index: i64| if index < 0 { length.checked_sub(index.unsigned_abs() as usize) } else { Some(index as usize) };
+        let place = |index: i64| {
+            if index < 0 { length.checked_sub(index.unsigned_abs() as usize) } else { Some(index as usize) }
+        };
         let matches = || {
             let (wanted, items) = (arguments.required(0, "value")?, self.read().clone());
             state.consume_fuel(length as u64)?;
@@ -241,8 +275,7 @@ fn set_operation(name: &str, own: Vec<Value>, other: Vec<Value>) -> Value {
 
 impl Object for Dict {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let key = hashable(key.clone()).ok()?;
-        self.read().get(&key).cloned()
+        if can_change(key) { None } else { self.read().get(key).cloned() }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
@@ -295,7 +328,10 @@ impl Object for Dict {
                 let removed = self.write()?.shift_remove(&key).or(arguments.any(1, "default"));
                 removed.ok_or_else(|| failure(format!("the dict has no key {key}")))?
             }
-            "clear" => self.write()?.clear().into(),
+            "clear" => {
+                self.write()?.clear();
+                NONE.into()
+            }
             _ => return Err(ErrorKind::UnknownMethod.into()),
         })
     }
@@ -303,11 +339,13 @@ impl Object for Dict {
 
 /// As in Python, what can change cannot be a key.
 fn hashable(key: Value) -> Outcome {
-    fn can_change(key: &Value) -> bool {
-        key.downcast_object_ref::<List>().is_some()
-            || key.downcast_object_ref::<Dict>().is_some()
-            || is_plain(key)
-            || (key.is_tuple() && key.try_iter().is_ok_and(|mut items| items.any(|item| can_change(&item))))
-    }
     if can_change(&key) { Err(failure("a list or dict cannot be a key")) } else { Ok(key) }
+}
+
+fn can_change(value: &Value) -> bool {
+    value.as_object().is_some()
+        && (value.downcast_object_ref::<List>().is_some()
+            || value.downcast_object_ref::<Dict>().is_some()
+            || is_plain(value)
+            || (value.is_tuple() && value.try_iter().is_ok_and(|mut items| items.any(|item| can_change(&item)))))
 }

@@ -46,17 +46,27 @@ impl Moment {
 
     fn iso(&self, separator: &str) -> String {
         let zone = if self.form == Form::Zoned { "+00:00" } else { "" };
-        if self.form == Form::Date { self.at.date().to_string() } else { format!("{}{separator}{}{zone}", self.at.date(), self.at.time()) }
+        if self.form == Form::Date {
+            self.at.date().to_string()
+        } else {
+            format!("{}{separator}{}{zone}", self.at.date(), self.at.time())
+        }
     }
 
     /// The moment with the fields that the arguments give, from `year` to `second`.
     fn replaced(&self, arguments: Arguments) -> Outcome {
-        let field = |position, name, own: u32| arguments.integer(position, name).map_or(Some(own), |given| given.try_into().ok());
+        let field = |position, name, own: u32| {
+            arguments.integer(position, name).map_or(Some(own), |given| given.try_into().ok())
+        };
         let at = self.at;
         let changed = || {
             let year = field(0, "year", at.year() as u32)?.try_into().ok()?;
             let date = NaiveDate::from_ymd_opt(year, field(1, "month", at.month())?, field(2, "day", at.day())?)?;
-            date.and_hms_opt(field(3, "hour", at.hour())?, field(4, "minute", at.minute())?, field(5, "second", at.second())?)
+            date.and_hms_opt(
+                field(3, "hour", at.hour())?,
+                field(4, "minute", at.minute())?,
+                field(5, "second", at.second())?,
+            )
         };
         changed().map(|at| Self::value(at, self.form)).ok_or_else(|| failure("there is no such date"))
     }
@@ -68,18 +78,33 @@ pub(crate) fn datetime_function(name: &str, arguments: Arguments) -> Option<Outc
     let parsed = |patterns: &[&str]| {
         let text = arguments.required_text(0, "date_string")?;
         let parse = |pattern: &&str| {
-            NaiveDateTime::parse_from_str(&text, pattern).ok().or(NaiveDate::parse_from_str(&text, pattern).ok().map(Into::into))
+            NaiveDateTime::parse_from_str(&text, pattern)
+                .ok()
+                .or(NaiveDate::parse_from_str(&text, pattern).ok().map(Into::into))
         };
-        patterns.iter().find_map(parse).map(|at| Moment::value(at, form)).ok_or_else(|| failure(format!("{text:?} is not such a date")))
+        patterns
+            .iter()
+            .find_map(parse)
+            .map(|at| Moment::value(at, form))
+            .ok_or_else(|| failure(format!("{text:?} is not such a date")))
     };
     Some(match name {
         "datetime.now" | "datetime.utcnow" | "datetime.today" | "date.today" => Ok(Moment::value(TODAY.into(), form)),
         "datetime" | "date" => Moment { at: TODAY.and_time(NaiveTime::MIN), form }.replaced(arguments),
         "datetime.strptime" => parsed(&[&arguments.text(1, "format").unwrap_or_default()]),
-        "datetime.fromisoformat" | "date.fromisoformat" => parsed(&["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d"]),
+        "datetime.fromisoformat" | "date.fromisoformat" => {
+            parsed(&["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d"])
+        }
         "timedelta" => {
-            let units = [(0, "days", 86_400.0), (1, "seconds", 1.0), (4, "minutes", 60.0), (5, "hours", 3_600.0), (6, "weeks", 604_800.0)];
-            let amount = |(position, name, seconds)| Some(f64::try_from(arguments.get(position, name)?).ok()? * seconds);
+            let units = [
+                (0, "days", 86_400.0),
+                (1, "seconds", 1.0),
+                (4, "minutes", 60.0),
+                (5, "hours", 3_600.0),
+                (6, "weeks", 604_800.0),
+            ];
+            let amount =
+                |(position, name, seconds)| Some(f64::try_from(arguments.get(position, name)?).ok()? * seconds);
             let span = TimeDelta::try_seconds(units.into_iter().filter_map(amount).sum::<f64>() as i64);
             span.map(|span| Value::from_object(Span(span))).ok_or_else(|| failure("the span of time is too long"))
         }
@@ -156,7 +181,11 @@ impl Object for Span {
     }
 
     fn call_method(self: &Arc<Self>, _: &mut State<'_, '_>, name: &str, _: &[Value]) -> Outcome {
-        if name == "total_seconds" { Ok((self.0.num_seconds() as f64).into()) } else { Err(ErrorKind::UnknownMethod.into()) }
+        if name == "total_seconds" {
+            Ok((self.0.num_seconds() as f64).into())
+        } else {
+            Err(ErrorKind::UnknownMethod.into())
+        }
     }
 
     fn custom_cmp(self: &Arc<Self>, other: &DynObject) -> Option<Ordering> {

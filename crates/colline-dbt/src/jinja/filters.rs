@@ -4,12 +4,15 @@ use minijinja::formatting::{FormatStyle, format};
 use minijinja::value::{Kwargs, Rest, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, State, Value, filters};
 
+use super::containers::own_within;
 use super::{Arguments, Outcome, dates, dict, failure, own, pairs, strings, to_json_text};
 
 type Given = Rest<ValueOrKwargs>;
 
 pub(super) fn add(environment: &mut Environment) {
     environment.add_filter("__own", own);
+    environment.add_filter("__own_within", own_within);
+    environment.add_function("__refuse", |cause: &str| Outcome::Err(failure(cause)));
     environment.add_filter("__modulo", modulo);
     environment.add_filter("__shift", |left: &Value, subtracts: bool, right: &Value| {
         dates::shift(left, right, subtracts).ok_or_else(|| failure("only dates and spans of time can be added here"))
@@ -21,11 +24,21 @@ pub(super) fn add(environment: &mut Environment) {
     for name in ["length", "count"] {
         environment.add_filter(name, length);
     }
-    for (name, convert) in [("int", Value::from_function(filters::int)), ("float", Value::from_function(filters::float))] {
+    for (name, convert, zero) in [
+        ("int", Value::from_function(filters::int), Value::from(0)),
+        ("float", Value::from_function(filters::float), 0.0.into()),
+    ] {
         // What is no number gives the default, whatever it is.
         environment.add_filter(name, move |state: &mut State, given: Given| {
             let mut values = given.into_values();
-            values.iter_mut().take(1).filter(|value| value.as_object().is_some() && value.is_true()).for_each(|value| *value = value.to_string().into());
+            values
+                .iter_mut()
+                .take(1)
+                .filter(|value| value.as_object().is_some() && (value.is_true() || value.len().is_some()))
+                .for_each(|value| *value = value.to_string().into());
+            if Arguments::new(&values).any(1, "default").is_none() {
+                values.insert(1.min(values.len()), zero.clone());
+            }
             convert.call(state, &values)
         });
     }
@@ -69,7 +82,7 @@ fn entries(state: &State, given: Given) -> Result<Vec<(Value, Value)>, minijinja
         None => Vec::new(),
     };
     entries.extend(arguments.named());
-    entries.into_iter().map(|(key, value)| Ok((key, own(state, value)?))).collect()
+    entries.into_iter().map(|(key, value)| Ok((key, own_within(state, value)?))).collect()
 }
 
 fn new_dict(state: &State, given: Given) -> Outcome {
@@ -107,7 +120,8 @@ fn default(value: Value, given: Given) -> Value {
 fn truncate(value: &Value, given: Given) -> String {
     let (text, values) = (value.to_string(), given.into_values());
     let arguments = Arguments::new(&values);
-    let size = |position, name, default: usize| arguments.get(position, name).and_then(|n| n.as_usize()).unwrap_or(default);
+    let size =
+        |position, name, default: usize| arguments.get(position, name).and_then(|n| n.as_usize()).unwrap_or(default);
     let (length, end) = (size(0, "length", 255), arguments.text(2, "end").unwrap_or("...".into()));
     if text.chars().count() <= length.saturating_add(size(3, "leeway", 5)) {
         return text;

@@ -27,7 +27,9 @@ pub(crate) fn to_json(value: &Value) -> Json {
             ValueKind::Bool => value.is_true().into(),
             ValueKind::Number if value.is_integer() => value.as_i64().into(),
             ValueKind::Number => f64::try_from(value.clone()).ok().into(),
-            ValueKind::Seq | ValueKind::Iterable => value.try_iter().into_iter().flatten().map(|item| inner(&item)).collect(),
+            ValueKind::Seq | ValueKind::Iterable => {
+                value.try_iter().into_iter().flatten().map(|item| inner(&item)).collect()
+            }
             ValueKind::Map if value.len().is_some() => {
                 pairs(value).iter().map(|(key, item)| (key.to_string(), inner(item))).collect()
             }

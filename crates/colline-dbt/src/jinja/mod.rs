@@ -12,7 +12,7 @@ mod strings;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use blocks::blocks;
-pub(crate) use containers::{dict, frozen, list, own, pairs};
+pub(crate) use containers::{data_copy, dict, frozen, list, own, pairs};
 pub(crate) use dates::{Moment, datetime_function};
 pub(crate) use json::{from_json, to_json, to_json_text};
 use minijinja::syntax::SyntaxConfig;
@@ -21,7 +21,7 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, Value};
 pub(crate) use patterns::{re_flag, re_function};
 pub(crate) use prepare::{CALLEE_FILTER, Prepared, parameters};
 
-/// About how many instructions one template may run. The heaviest real macros that we know use a tenth of it.
+/// About how many instructions one template may run.
 pub(crate) const MAX_TEMPLATE_STEPS: u64 = 5_000_000;
 
 /// The longest text that a template may make.

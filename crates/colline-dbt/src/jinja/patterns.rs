@@ -9,8 +9,12 @@ use minijinja::{Error, ErrorKind, State, Value};
 use super::{Arguments, MAX_TEXT_BYTES, Outcome, dict, failure, list};
 
 /// Each flag's names, Python's value for it, and its letter in a pattern.
-const FLAGS: [([&str; 2], i64, char); 4] =
-    [(["I", "IGNORECASE"], 2, 'i'), (["M", "MULTILINE"], 8, 'm'), (["S", "DOTALL"], 16, 's'), (["X", "VERBOSE"], 64, 'x')];
+const FLAGS: [([&str; 2], i64, char); 4] = [
+    (["I", "IGNORECASE"], 2, 'i'),
+    (["M", "MULTILINE"], 8, 'm'),
+    (["S", "DOTALL"], 16, 's'),
+    (["X", "VERBOSE"], 64, 'x'),
+];
 
 /// Compiling a pattern takes about as long as this many instructions.
 const COMPILING_STEPS: u64 = 200;
@@ -33,7 +37,8 @@ pub(crate) fn re_function(state: &mut State, name: &str, arguments: &[Value]) ->
     };
     let pattern = source.downcast_object::<Pattern>().unwrap_or_else(|| {
         let flags = given.integer(flags_at, "flags").unwrap_or(0);
-        let letters: String = FLAGS.iter().filter(|(_, value, _)| flags & value != 0).map(|(.., letter)| letter).collect();
+        let letters: String =
+            FLAGS.iter().filter(|(_, value, _)| flags & value != 0).map(|(.., letter)| letter).collect();
         Arc::new(Pattern { letters, source: source.to_string().replace("\\Z", "\\z") })
     });
     if name == "compile" {
@@ -50,13 +55,19 @@ struct Pattern {
 
 impl Pattern {
     fn matches(&self, text: &str, [before, after]: [&str; 2], most: usize) -> Result<Vec<Match>, Error> {
-        let refused = |cause: fancy_regex::Error| failure(format!("the pattern {:?} cannot be used: {cause}", self.source));
+        let refused =
+            |cause: fancy_regex::Error| failure(format!("the pattern {:?} cannot be used: {cause}", self.source));
         let flags = if self.letters.is_empty() { String::new() } else { format!("(?{})", self.letters) };
-        let source = if before.is_empty() { self.source.clone() } else { format!("{before}(?:{}){after}", self.source) };
+        let source =
+            if before.is_empty() { self.source.clone() } else { format!("{before}(?:{}){after}", self.source) };
         let regex = Regex::new(&(flags + &source)).map_err(refused)?;
         let names: Arc<[Option<String>]> = regex.capture_names().map(|name| name.map(Into::into)).collect();
         let found = regex.captures_iter(text).take(most).map(|captures| {
-            let groups = captures.map_err(refused)?.iter().map(|group| group.map(|group| (group.start(), group.as_str().into()))).collect();
+            let groups = captures
+                .map_err(refused)?
+                .iter()
+                .map(|group| group.map(|group| (group.start(), group.as_str().into())))
+                .collect();
             Ok(Match { groups, names: names.clone() })
         });
         found.collect()
@@ -72,7 +83,9 @@ impl Object for Pattern {
         let arguments = Arguments::new(arguments);
         let text = arguments.required_text(usize::from(name == "sub"), "string")?;
         state.consume_fuel(COMPILING_STEPS + text.len() as u64 / 4)?;
-        let most = |position, name| arguments.integer(position, name).filter(|count| *count > 0).map_or(usize::MAX, |count| count as usize);
+        let most = |position, name| {
+            arguments.integer(position, name).filter(|count| *count > 0).map_or(usize::MAX, |count| count as usize)
+        };
         let all = |most| self.matches(&text, ["", ""], most);
         let first = |anchors| Ok(self.matches(&text, anchors, 1)?.pop().map(Value::from_object).into());
         match name {
@@ -82,7 +95,9 @@ impl Object for Pattern {
             "finditer" => Ok(list(all(usize::MAX)?.into_iter().map(Value::from_object))),
             "findall" => Ok(list(all(usize::MAX)?.iter().map(|found| match found.groups.len() {
                 count @ (1 | 2) => found.text(count - 1).into(),
-                count => Value::from(Tuple::from((1..count).map(|group| found.text(group).into()).collect::<Vec<Value>>())),
+                count => {
+                    Value::from(Tuple::from((1..count).map(|group| found.text(group).into()).collect::<Vec<Value>>()))
+                }
             }))),
             "split" => {
                 let (mut parts, mut copied) = (Vec::<Value>::new(), 0);
@@ -147,7 +162,8 @@ impl Match {
         while let Some((before, after)) = rest.split_once('\\') {
             expanded.push_str(before);
             let (escape, others) = after.split_at(after.chars().next().map_or(0, char::len_utf8));
-            let (name, others) = after.strip_prefix("g<").and_then(|named| named.split_once('>')).unwrap_or((escape, others));
+            let (name, others) =
+                after.strip_prefix("g<").and_then(|named| named.split_once('>')).unwrap_or((escape, others));
             match (self.number(name).filter(|_| escape == "g" || escape.parse::<u8>().is_ok()), escape) {
                 (Some(number), _) => expanded.push_str(self.text(number)),
                 (None, "n") => expanded.push('\n'),
@@ -172,9 +188,13 @@ impl Object for Match {
 
     fn call_method(self: &Arc<Self>, _: &mut State<'_, '_>, name: &str, arguments: &[Value]) -> Outcome {
         Ok(match name {
-            "group" => self.get_value(arguments.first().unwrap_or(&0.into())).ok_or_else(|| failure("no such group"))?,
+            "group" => {
+                self.get_value(arguments.first().unwrap_or(&0.into())).ok_or_else(|| failure("no such group"))?
+            }
             "groups" => Tuple::from((1..self.groups.len()).map(|group| self.value(group)).collect::<Vec<_>>()).into(),
-            "groupdict" => dict(self.names.iter().zip(0..).filter_map(|(name, group)| Some((name.clone()?, self.value(group))))),
+            "groupdict" => {
+                dict(self.names.iter().zip(0..).filter_map(|(name, group)| Some((name.clone()?, self.value(group)))))
+            }
             "start" => self.start().into(),
             "end" => self.end().into(),
             _ => return Err(ErrorKind::UnknownMethod.into()),

@@ -16,6 +16,9 @@ use minijinja::machinery::{Token, tokenize};
 
 pub(crate) const CALLEE_FILTER: &str = "__callee";
 
+/// minijinja compiles a chain of operators or of `elif`s by recursion, and does not bound it.
+const MAX_CHAIN: usize = 5_000;
+
 /// A template that is ready to compile. Its lines are those of the original.
 pub(crate) struct Prepared<'t> {
     pub text: Cow<'t, str>,
@@ -31,14 +34,26 @@ impl<'t> Prepared<'t> {
     pub(crate) fn new(original: &'t str) -> Self {
         // Jinja takes a no-break space for a space. As many plain ones keep the offsets.
         let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
-        if !original.is_ascii() && original.contains(is_odd_space) && tokenize(original, false, super::syntax()).any(|token| token.is_err()) {
-            let plain: String = original.chars().map(|letter| if is_odd_space(letter) { " ".repeat(letter.len_utf8()) } else { letter.into() }).collect();
+        if !original.is_ascii()
+            && original.contains(is_odd_space)
+            && tokenize(original, false, super::syntax()).any(|token| token.is_err())
+        {
+            let plain: String = original
+                .chars()
+                .map(|letter| if is_odd_space(letter) { " ".repeat(letter.len_utf8()) } else { letter.into() })
+                .collect();
             let Prepared { text, anchors } = Prepared::new(&plain);
             return Self { text: text.into_owned().into(), anchors };
         }
-        let (mut edits, mut tag) = (Vec::new(), Vec::new());
+        let (mut edits, mut tag, mut branches) = (Vec::new(), Vec::new(), 0);
         for (token, range) in tokens(original, false) {
+            branches += usize::from(matches!(token, Token::Ident("elif")));
             match token {
+                Token::BlockEnd | Token::VariableEnd if branches > MAX_CHAIN || longest_chain(&tag) > MAX_CHAIN => {
+                    let text =
+                        format!("{{{{ __refuse('a chain of operators or branches is limited to {MAX_CHAIN}') }}}}");
+                    return Self { text: text.into(), anchors: vec![(0, range.start), (usize::MAX, range.start)] };
+                }
                 Token::TemplateData(_) | Token::BlockStart | Token::VariableStart => tag.clear(),
                 Token::BlockEnd => edit_statement(&tag, &mut edits),
                 Token::VariableEnd => edit_expression(&tag, &mut edits),
@@ -99,6 +114,23 @@ fn nesting(token: &Token) -> isize {
     }
 }
 
+/// At least the depth of the tag's tree. The items of a list are side by side, so a comma starts a new count.
+fn longest_chain(tag: &[Placed]) -> usize {
+    // For each open bracket, the count when it opened and the highest since.
+    let (mut open, mut count, mut longest) = (Vec::<(usize, usize)>::new(), 0, 0);
+    for (token, _) in tag.iter().filter(|_| tag.len() > MAX_CHAIN) {
+        count += 1;
+        longest = longest.max(count);
+        match (nesting(token), token, open.last_mut()) {
+            (1, ..) => open.push((count, count)),
+            (-1, ..) => count = open.pop().map_or(count, |(_, highest)| highest.max(count)),
+            (_, Token::Comma, Some((start, highest))) => (*highest, count) = (count.max(*highest), *start),
+            _ => {}
+        }
+    }
+    longest
+}
+
 /// The positions of the tokens that no bracket encloses.
 fn outermost(tag: &[Placed]) -> impl Iterator<Item = usize> {
     let mut depth = 0;
@@ -122,7 +154,8 @@ fn edit_statement(mut tag: &[Placed], edits: &mut Vec<Edit>) {
     let (value, open, close) = match *keyword {
         "set" => {
             let assign = outermost(rest).find(|at| matches!(rest[*at].0, Token::Assign));
-            (assign.map_or(&[][..], |at| &rest[at + 1..]), "(", ")|__own")
+            let is_attribute = matches!(rest.get(1), Some((Token::Dot, _)));
+            (assign.map_or(&[][..], |at| &rest[at + 1..]), "(", if is_attribute { ")|__own_within" } else { ")|__own" })
         }
         "for" => {
             let start = outermost(rest).find(|at| is_word(rest.get(*at), &["in"])).map_or(rest.len(), |at| at + 1);
@@ -192,7 +225,8 @@ fn starts_call(tag: &[Placed], at: usize) -> bool {
 
 /// A filter binds tighter than `%`, so beside other arithmetic only a literal string is rewritten.
 fn may_format(tag: &[Placed], at: usize) -> bool {
-    let is_arithmetic = |(token, _): &Placed| matches!(token, Token::Mul | Token::Div | Token::FloorDiv | Token::Pow | Token::Minus);
+    let is_arithmetic =
+        |(token, _): &Placed| matches!(token, Token::Mul | Token::Div | Token::FloorDiv | Token::Pow | Token::Minus);
     let follows_string = matches!(tag[..at].last(), Some((Token::Str(_) | Token::String(_), _)));
     at + 1 < tag.len() && (follows_string || !tag.iter().any(is_arithmetic))
 }
@@ -202,7 +236,10 @@ fn shifts_date(tag: &[Placed], at: usize) -> bool {
         return false;
     }
     let end = operand_end(tag, at + 1);
-    let is_measured = matches!(&tag[end..], [(Token::ParenClose, _), (Token::Dot, _), (Token::Ident("days" | "total_seconds"), _), ..]);
+    let is_measured = matches!(
+        &tag[end..],
+        [(Token::ParenClose, _), (Token::Dot, _), (Token::Ident("days" | "total_seconds"), _), ..]
+    );
     is_measured || (at + 1..end).any(|at| is_word(tag.get(at), &["timedelta"]))
 }
 

@@ -12,15 +12,24 @@ const MAX_WIDTH: i64 = 100_000;
 pub(super) fn method(text: &str, name: &str, arguments: Arguments) -> Option<Outcome> {
     let first = || arguments.text(0, "sep").unwrap_or_default();
     let padding = || {
-        let missing = (arguments.integer(0, "width").unwrap_or(0).clamp(0, MAX_WIDTH) as usize).saturating_sub(text.chars().count());
+        let missing = (arguments.integer(0, "width").unwrap_or(0).clamp(0, MAX_WIDTH) as usize)
+            .saturating_sub(text.chars().count());
         let fill = arguments.text(1, "fillchar").and_then(|fill| fill.chars().next()).unwrap_or(' ');
         (missing, move |count: usize| fill.to_string().repeat(count))
     };
     let triple = |parts: [&str; 3]| Value::from(Tuple::from(parts.map(Value::from).to_vec()));
     Some(Ok(match name {
         "split" | "rsplit" => split(text, arguments, name == "rsplit"),
-        "partition" => triple(text.split_once(&first()).map(|(a, b)| [a, &text[a.len()..text.len() - b.len()], b]).unwrap_or([text, "", ""])),
-        "rpartition" => triple(text.rsplit_once(&first()).map(|(a, b)| [a, &text[a.len()..text.len() - b.len()], b]).unwrap_or(["", "", text])),
+        "partition" => triple(
+            text.split_once(&first())
+                .map(|(a, b)| [a, &text[a.len()..text.len() - b.len()], b])
+                .unwrap_or([text, "", ""]),
+        ),
+        "rpartition" => triple(
+            text.rsplit_once(&first())
+                .map(|(a, b)| [a, &text[a.len()..text.len() - b.len()], b])
+                .unwrap_or(["", "", text]),
+        ),
         "removeprefix" => text.strip_prefix(&first()).unwrap_or(text).into(),
         "removesuffix" => text.strip_suffix(&first()).unwrap_or(text).into(),
         "index" | "rindex" => match if name == "index" { text.find(&first()) } else { text.rfind(&first()) } {
@@ -51,7 +60,10 @@ pub(super) fn method(text: &str, name: &str, arguments: Arguments) -> Option<Out
 }
 
 fn split(text: &str, arguments: Arguments, from_right: bool) -> Value {
-    let most = arguments.get(1, "maxsplit").and_then(|count| count.as_usize()).map_or(usize::MAX, |count| count.saturating_add(1));
+    let most = arguments
+        .get(1, "maxsplit")
+        .and_then(|count| count.as_usize())
+        .map_or(usize::MAX, |count| count.saturating_add(1));
     let mut parts: Vec<&str> = Vec::new();
     match arguments.text(0, "sep") {
         Some(separator) if from_right => parts.extend(text.rsplitn(most, &separator)),

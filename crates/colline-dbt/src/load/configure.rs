@@ -11,13 +11,21 @@ use crate::resource::{Code, Doubt, Kind, Map, Resource, is_enabled, merge_config
 use crate::setting::Setting;
 
 /// The keys that decide whether a table exists, and what it is called.
-const DECISIVE_KEYS: [&str; 7] = ["enabled", "database", "schema", "alias", "materialized", "target_database", "target_schema"];
+const DECISIVE_KEYS: [&str; 7] =
+    ["enabled", "database", "schema", "alias", "materialized", "target_database", "target_schema"];
 
 /// In rising order: its package's `dbt_project.yml`, its YAML, its own `config()`, and the root project's if it is a package's.
 pub(super) fn configure(resource: &mut Resource, setting: &Arc<Setting>) {
     let session = Session::new(setting, &resource.package, Pass::Naming);
-    let mut layers = vec![project_config(setting, &resource.package, resource.kind, &resource.fqn), declared_config(&resource.properties)];
-    layers.push(if resource.package == setting.root { Map::new() } else { project_config(setting, &setting.root, resource.kind, &resource.fqn) });
+    let mut layers = vec![
+        project_config(setting, &resource.package, resource.kind, &resource.fqn),
+        declared_config(&resource.properties),
+    ];
+    layers.push(if resource.package == setting.root {
+        Map::new()
+    } else {
+        project_config(setting, &setting.root, resource.kind, &resource.fqn)
+    });
     for layer in &mut layers {
         // Hooks are neither run nor rendered.
         layer.retain(|key, _| !key.ends_with("hook") && key != "sql_header");
@@ -36,7 +44,8 @@ pub(super) fn configure(resource: &mut Resource, setting: &Arc<Setting>) {
     resource.config = merged(&layers);
     if let Code::Template(template) | Code::Python(template) = &resource.code {
         let (database, schema) = (setting.platform.database.clone(), setting.platform.schema.clone());
-        resource.relation = Relation::new(&setting.adapter, [database, schema, Some(resource.name.clone())], setting.quoting(&[]));
+        resource.relation =
+            Relation::new(&setting.adapter, [database, schema, Some(resource.name.clone())], setting.quoting(&[]));
         let parsing = Session::new(setting, &resource.package, Pass::Parsing(Box::new(resource.clone())));
         let has_failed = parsing.render(template.text()).is_none();
         let mut progress = parsing.finish();
@@ -51,7 +60,11 @@ pub(super) fn configure(resource: &mut Resource, setting: &Arc<Setting>) {
     if resource.kind == Kind::Test {
         return;
     }
-    resource.relation = if resource.kind == Kind::Source { source_relation(resource, &session, setting) } else { own_relation(resource, &session, setting) };
+    resource.relation = if resource.kind == Kind::Source {
+        source_relation(resource, &session, setting)
+    } else {
+        own_relation(resource, &session, setting)
+    };
     resource.doubts.extend(session.finish().doubts.into_iter().map(|doubt| of_setting("relation", doubt)));
     if let (Code::Csv(path, _), true) = (&resource.code, is_enabled(&resource.config)) {
         let header = seed::header(path, resource, &setting.options);
@@ -70,27 +83,40 @@ pub(super) fn project_config(setting: &Setting, owner: &str, kind: Kind, fqn: &[
     let top = project.get(kind.plural()).or(project.get("tests").filter(|_| kind == Kind::Test));
     let (mut config, mut steps) = (Map::new(), fqn.iter().flat_map(|step| step.split('.')));
     for level in std::iter::successors(top, |level| level.get(steps.next()?)).filter_map(Json::as_object) {
-        let is_setting = |(key, value): &(&String, &Json)| key.starts_with('+') || !(value.is_object() || value.is_null()) || ["meta", "column_types"].contains(&key.as_str());
-        let own = level.iter().filter(is_setting).map(|(key, value)| (key.trim_start_matches('+').trim().into(), value.clone()));
+        let is_setting = |(key, value): &(&String, &Json)| {
+            key.starts_with('+')
+                || !(value.is_object() || value.is_null())
+                || ["meta", "column_types"].contains(&key.as_str())
+        };
+        let own = level
+            .iter()
+            .filter(is_setting)
+            .map(|(key, value)| (key.trim_start_matches('+').trim().into(), value.clone()));
         merge_config(&mut config, own.collect());
     }
     config
 }
 
 fn source_relation(source: &Resource, session: &Arc<Session>, setting: &Setting) -> Relation {
-    let declared = |keys: &[&str]| keys.iter().find_map(|key| scalar(&session.render_value(&source.properties[key]))).map(|name| name.trim().into());
+    let declared = |keys: &[&str]| {
+        keys.iter()
+            .find_map(|key| scalar(&session.render_value(&source.properties[key])))
+            .map(|name| name.trim().into())
+    };
     let parts = [
         declared(&["database", "project", "catalog"]).or(setting.platform.database.clone()),
         declared(&["schema", "dataset"]).or(source.source.clone()),
         declared(&["identifier"]).or(Some(source.name.clone())),
     ];
-    let quoting = [&source.properties["quoting"], &source.properties["source_quoting"]].map(|quoting| session.render_value(quoting));
+    let quoting = [&source.properties["quoting"], &source.properties["source_quoting"]]
+        .map(|quoting| session.render_value(quoting));
     Relation::new(&setting.adapter, parts, setting.quoting(&[&quoting[0], &quoting[1]]))
 }
 
 fn own_relation(resource: &mut Resource, session: &Arc<Session>, setting: &Setting) -> Relation {
     let configured = |keys: &[&str]| keys.iter().find_map(|key| scalar(resource.setting(key)));
-    let custom = [configured(&["database", "project", "catalog"]), configured(&["schema", "dataset"]), configured(&["alias"])];
+    let custom =
+        [configured(&["database", "project", "catalog"]), configured(&["schema", "dataset"]), configured(&["alias"])];
     let fixed = [configured(&["target_database"]), configured(&["target_schema"]), None];
     let quoting = setting.quoting(&[resource.setting("quoting"), &setting.root_project()["quoting"]]);
     let usual = [setting.platform.database.clone(), setting.platform.schema.clone(), Some(resource.name.clone())];
@@ -99,12 +125,16 @@ fn own_relation(resource: &mut Resource, session: &Arc<Session>, setting: &Setti
     let mut lazy_node = None;
     let parts = [0, 1, 2].map(|at| {
         let name = ["generate_database_name", "generate_schema_name", "generate_alias_name"][at];
-        if fixed[at].is_some() || (custom[at].is_none() && resource.version.is_none() && !setting.macros.is_overridden(name)) {
+        if fixed[at].is_some()
+            || (custom[at].is_none() && resource.version.is_none() && !setting.macros.is_overridden(name))
+        {
             return fixed[at].clone().or(usual[at].clone());
         }
         let own = lazy_node.get_or_insert_with(|| node(resource, Vec::new())).clone();
         let generated = session.call_macro(name, &[custom[at].clone().into(), own]);
-        generated.map_or(custom[at].clone().or(usual[at].clone()), |name| (!name.is_none()).then(|| name.to_string().trim().into()))
+        generated.map_or(custom[at].clone().or(usual[at].clone()), |name| {
+            (!name.is_none()).then(|| name.to_string().trim().into())
+        })
     });
     Relation { parts, is_view: resource.materialized() == "view", ..resource.relation.clone() }
 }

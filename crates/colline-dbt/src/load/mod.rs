@@ -56,14 +56,19 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
     properties::apply(property_files, &mut project);
 
     project.resources.par_iter_mut().for_each(|resource| configure::configure(resource, &setting));
-    let (enabled, disabled): (_, Vec<_>) = project.resources.into_iter().partition(|resource| is_enabled(&resource.config));
-    project.disabled = disabled.iter().flat_map(|resource| [resource.name.clone(), resource.relation.identifier().into()]).collect();
+    let (enabled, disabled): (_, Vec<_>) =
+        project.resources.into_iter().partition(|resource| is_enabled(&resource.config));
+    project.disabled =
+        disabled.iter().flat_map(|resource| [resource.name.clone(), resource.relation.identifier().into()]).collect();
     project.resources = enabled;
 
     // On a pull request the catalog is stale, so it is trusted only for what the project does not build by SQL.
-    let catalog = packages[0].folder.join(packages[0].project["target-path"].as_str().unwrap_or("target")).join("catalog.json");
+    let catalog =
+        packages[0].folder.join(packages[0].project["target-path"].as_str().unwrap_or("target")).join("catalog.json");
     crate::artifacts::add_catalog(&catalog, options, &mut project);
-    for resource in project.resources.iter_mut().filter(|resource| matches!(resource.code, crate::resource::Code::Template(_))) {
+    for resource in
+        project.resources.iter_mut().filter(|resource| matches!(resource.code, crate::resource::Code::Template(_)))
+    {
         resource.cataloged = None;
     }
     Ok(project)

@@ -41,9 +41,14 @@ impl Package {
         let path = folder.join(PROJECT_FILE);
         let mut project = read_yaml(&path, options)?;
         let Json::Object(entries) = &mut project else { return Err(Error { path, cause: "it has no `name`".into() }) };
-        let is_needed_first = |key: &str| ["name", "profile", "quoting"].contains(&key) || key.ends_with("-path") || key.ends_with("-paths");
+        let is_needed_first = |key: &str| {
+            ["name", "profile", "quoting"].contains(&key) || key.ends_with("-path") || key.ends_with("-paths")
+        };
         let session = Session::new(&Arc::new(Setting::new(options, "")), "", Pass::Naming);
-        entries.iter_mut().filter(|(key, _)| is_needed_first(key)).for_each(|(_, value)| *value = session.render_value(value));
+        entries
+            .iter_mut()
+            .filter(|(key, _)| is_needed_first(key))
+            .for_each(|(_, value)| *value = session.render_value(value));
         let name = scalar(&project["name"]).ok_or(Error { path, cause: "it has no `name`".into() })?;
         Ok(Self { name, folder: folder.into(), shown_as, project })
     }
@@ -63,7 +68,10 @@ impl Package {
     fn local_paths(&self, options: &Options) -> Vec<(String, &'static str)> {
         let listed = |file: &'static str| {
             let list = read_yaml(&self.folder.join(file), options).unwrap_or_default();
-            items(&list["packages"]).iter().filter_map(|package| Some((scalar(&package["local"])?, file))).collect::<Vec<_>>()
+            items(&list["packages"])
+                .iter()
+                .filter_map(|package| Some((scalar(&package["local"])?, file)))
+                .collect::<Vec<_>>()
         };
         ["packages.yml", "dependencies.yml"].into_iter().flat_map(listed).collect()
     }
@@ -74,7 +82,9 @@ impl Package {
         for part in path.components() {
             match part {
                 Component::ParentDir if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-                Component::ParentDir | Component::Normal(_) => parts.push(part.as_os_str().to_str().unwrap_or("\u{fffd}")),
+                Component::ParentDir | Component::Normal(_) => {
+                    parts.push(part.as_os_str().to_str().unwrap_or("\u{fffd}"))
+                }
                 Component::CurDir | Component::RootDir | Component::Prefix(_) => {}
             }
         }
@@ -91,7 +101,9 @@ impl Package {
 /// The root project first. A local package is read where it is, even if a copy of it is installed.
 pub(super) fn all(folder: &Path, options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Result<Vec<Package>, Error> {
     let mut packages = vec![Package::read(folder, options.shown_as.clone(), options)?];
-    let mut add = |packages: &mut Vec<Package>, owner: usize, path: &Path, asker: &str| match packages[owner].read_within(path, options) {
+    let mut add = |packages: &mut Vec<Package>, owner: usize, path: &Path, asker: &str| match packages[owner]
+        .read_within(path, options)
+    {
         Ok(package) if packages.iter().all(|known| known.name != package.name) => packages.push(package),
         Ok(_) => {}
         Err(error) => {
@@ -109,7 +121,8 @@ pub(super) fn all(folder: &Path, options: &Options, diagnostics: &mut Vec<Diagno
     }
     let installed = PathBuf::from(packages[0].project["packages-install-path"].as_str().unwrap_or("dbt_packages"));
     let entries = std::fs::read_dir(folder.join(&installed)).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter(|entry| entry.path().join(PROJECT_FILE).is_file()).map(|entry| entry.file_name()).collect();
+    let mut names: Vec<_> =
+        entries.filter(|entry| entry.path().join(PROJECT_FILE).is_file()).map(|entry| entry.file_name()).collect();
     names.sort();
     names.into_iter().for_each(|name| add(&mut packages, 0, &installed.join(name), PROJECT_FILE));
     Ok(packages)
@@ -118,7 +131,10 @@ pub(super) fn all(folder: &Path, options: &Options, diagnostics: &mut Vec<Diagno
 /// Whether `path` is among the models or snapshots of the project in `folder`.
 pub fn holds_models(folder: &Path, path: &Path, options: &Options) -> bool {
     Package::read(folder, String::new(), options).is_ok_and(|package| {
-        ["model", "snapshot"].iter().flat_map(|kind| package.folders(kind)).any(|own| path.starts_with(folder.join(own)))
+        ["model", "snapshot"]
+            .iter()
+            .flat_map(|kind| package.folders(kind))
+            .any(|own| path.starts_with(folder.join(own)))
     })
 }
 

@@ -17,7 +17,8 @@ const FILE: &str = "profiles.yml";
 
 const DATABASE_KEYS: [&str; 4] = ["database", "dbname", "project", "catalog"];
 const SCHEMA_KEYS: [&str; 2] = ["schema", "dataset"];
-const OTHER_KEYS: [&str; 10] = ["type", "host", "server", "port", "account", "path", "threads", "warehouse", "role", "location"];
+const OTHER_KEYS: [&str; 10] =
+    ["type", "host", "server", "port", "account", "path", "threads", "warehouse", "role", "location"];
 
 /// Gives the setting its adapter, its target and its platform.
 pub(super) fn apply(root: &Package, setting: &mut Setting, diagnostics: &mut Vec<Diagnostic>) -> Result<(), Error> {
@@ -31,11 +32,15 @@ pub(super) fn apply(root: &Package, setting: &mut Setting, diagnostics: &mut Vec
         let early = Arc::new(early);
         let session = Session::new(&early, &root.name, Pass::Naming);
 
-        let name = target_name.get_or_insert_with(|| scalar(&session.render_value(&profile["target"])).unwrap_or("default".into()));
+        let name = target_name
+            .get_or_insert_with(|| scalar(&session.render_value(&profile["target"])).unwrap_or("default".into()));
         let outputs = profile["outputs"].as_object();
         let Some(chosen) = outputs.and_then(|outputs| outputs.get(name)) else {
             let names: Vec<&str> = outputs.into_iter().flat_map(Map::keys).map(String::as_str).collect();
-            let cause = format!("the profile {profile_name} has no target named {name}; choose one with --target: {}", names.join(", "));
+            let cause = format!(
+                "the profile {profile_name} has no target named {name}; choose one with --target: {}",
+                names.join(", ")
+            );
             return Err(Error { path, cause });
         };
         for key in kept_keys().filter(|key| chosen.get(key).is_some()) {
@@ -69,7 +74,8 @@ fn find(root: &Package, name: &str, setting: &Setting) -> Result<Option<(PathBuf
         let failed = |cause: String| Error { path: path.clone(), cause };
         let text = read_text(&path, &setting.options).map_err(|cause| failed(cause.to_string()))?;
         // The parser's own message could quote a password.
-        let profiles = parse_yaml(&text).map_err(|error| failed(format!("it is not valid YAML, at line {}", error.place.0)))?;
+        let profiles =
+            parse_yaml(&text).map_err(|error| failed(format!("it is not valid YAML, at line {}", error.place.0)))?;
         if let Some(profile) = profiles.get(name) {
             return Ok(Some((path, profile.clone())));
         }
@@ -86,8 +92,14 @@ fn collect_secret_variables(json: &Json, is_secret: bool, add: &mut dyn FnMut(&s
         Json::Array(items) => items.iter().for_each(|item| collect_secret_variables(item, is_secret, add)),
         Json::Object(entries) => {
             for (key, value) in entries {
-                let names_secret = ["pass", "pwd", "secret", "token", "key", "credential"].iter().any(|word| key.to_lowercase().contains(word));
-                collect_secret_variables(value, is_secret || (names_secret && value.get("type").is_none_or(|_| key.ends_with("json"))), add);
+                let names_secret = ["pass", "pwd", "secret", "token", "key", "credential"]
+                    .iter()
+                    .any(|word| key.to_lowercase().contains(word));
+                collect_secret_variables(
+                    value,
+                    is_secret || (names_secret && value.get("type").is_none_or(|_| key.ends_with("json"))),
+                    add,
+                );
             }
         }
         _ => {}
@@ -101,9 +113,12 @@ impl Setting {
         if let Some(Json::String(path)) = output.get_mut("path") {
             path.truncate(path.find('?').unwrap_or(path.len()));
         }
-        let first = |keys: &[&str]| keys.iter().find_map(|key| scalar(output.get(*key)?)).filter(|text| !text.is_empty());
+        let first =
+            |keys: &[&str]| keys.iter().find_map(|key| scalar(output.get(*key)?)).filter(|text| !text.is_empty());
         let declared = first(&["type"]).map(|name| Adapter::named(&name));
-        let is_overruled = |adapter: &Adapter| self.options.dialect.as_ref().is_some_and(|dialect| Adapter::named(dialect).dialect != adapter.dialect);
+        let is_overruled = |adapter: &Adapter| {
+            self.options.dialect.as_ref().is_some_and(|dialect| Adapter::named(dialect).dialect != adapter.dialect)
+        };
         let is_profiled = declared.as_ref().is_some_and(|adapter| !is_overruled(adapter));
         if let Some(adapter) = declared.filter(|_| is_profiled) {
             self.adapter = adapter;
@@ -117,7 +132,8 @@ impl Setting {
             .or(first(&DATABASE_KEYS))
             .or_else(|| from_path().filter(|_| is_profiled && self.adapter.name == "duckdb"))
             .unwrap_or(self.root.clone());
-        let schema = self.options.default_schema.clone().or(first(&SCHEMA_KEYS)).unwrap_or(self.adapter.usual_schema.into());
+        let schema =
+            self.options.default_schema.clone().or(first(&SCHEMA_KEYS)).unwrap_or(self.adapter.usual_schema.into());
 
         let address = |scheme: &str, port: &str| {
             let host = first(&["host", "server"])?;
@@ -127,7 +143,9 @@ impl Setting {
             "bigquery" => Some("bigquery".into()),
             "snowflake" => first(&["account"]).map(|account| format!("snowflake://{account}")),
             "duckdb" => first(&["path"]).map(|path| format!("duckdb://{path}")),
-            "databricks" => first(&["host"]).map(|host| format!("unitycatalog://{}", host.trim_start_matches("https://"))),
+            "databricks" => {
+                first(&["host"]).map(|host| format!("unitycatalog://{}", host.trim_start_matches("https://")))
+            }
             "postgres" => address("postgres", "5432"),
             "redshift" => address("redshift", "5439"),
             "fabric" => address("mssql", "1433"),
@@ -144,8 +162,15 @@ impl Setting {
             schema: Some(schema.clone()),
             namespace: namespace.filter(|_| is_profiled),
         };
-        let names = [("name", target_name), ("target_name", target_name), ("profile_name", profile_name), ("type", &self.adapter.name), ("user", "${user}")];
-        let places = DATABASE_KEYS.map(|key| (key, &*database)).into_iter().chain(SCHEMA_KEYS.map(|key| (key, &*schema)));
+        let names = [
+            ("name", target_name),
+            ("target_name", target_name),
+            ("profile_name", profile_name),
+            ("type", &self.adapter.name),
+            ("user", "${user}"),
+        ];
+        let places =
+            DATABASE_KEYS.map(|key| (key, &*database)).into_iter().chain(SCHEMA_KEYS.map(|key| (key, &*schema)));
         output.extend(names.into_iter().chain(places).map(|(key, value)| (key.into(), value.into())));
         output.entry("threads").or_insert(1.into());
         self.target = output;

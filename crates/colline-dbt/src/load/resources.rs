@@ -46,7 +46,11 @@ impl Contents {
         // A file that two kinds of folder hold is read as each only where they read it differently.
         let mut files: BTreeMap<(PathBuf, &str), File> = BTreeMap::new();
         for kind in ["model", "snapshot", "seed", "macro", "test", "analysis", "docs"] {
-            let folders = if kind == "analysis" && package.project.get("analysis-paths").is_none() { vec!["analyses".into()] } else { package.folders(kind) };
+            let folders = if kind == "analysis" && package.project.get("analysis-paths").is_none() {
+                vec!["analyses".into()]
+            } else {
+                package.folders(kind)
+            };
             for file in folders.iter().flat_map(|folder| walk(package, kind, Path::new(folder))) {
                 let reading = match (file.extension().as_str(), kind) {
                     ("yml" | "yaml" | "md", _) => "any",
@@ -72,13 +76,21 @@ impl Contents {
 
 /// As dbt does, it honours `.dbtignore` and not `.gitignore`.
 fn walk<'p>(package: &'p Package, kind: &'static str, folder: &Path) -> Vec<File<'p>> {
-    let (root, ignored) = (package.folder.join(folder), ignore::gitignore::Gitignore::new(package.folder.join(".dbtignore")).0);
+    let (root, ignored) =
+        (package.folder.join(folder), ignore::gitignore::Gitignore::new(package.folder.join(".dbtignore")).0);
     let walker = ignore::WalkBuilder::new(&root).standard_filters(false).hidden(true).follow_links(true).build();
     let file = |entry: ignore::DirEntry| {
         let within = entry.path().strip_prefix(&root).ok()?.to_owned();
         let is_backup = entry.file_name().to_string_lossy().starts_with(['#', '~']);
-        let is_ignored = !ignored.is_empty() && folder.is_relative() && ignored.matched_path_or_any_parents(folder.join(&within), false).is_ignore();
-        (entry.file_type()?.is_file() && !is_backup && !is_ignored).then(|| File { package, kind, path: folder.join(&within), within })
+        let is_ignored = !ignored.is_empty()
+            && folder.is_relative()
+            && ignored.matched_path_or_any_parents(folder.join(&within), false).is_ignore();
+        (entry.file_type()?.is_file() && !is_backup && !is_ignored).then(|| File {
+            package,
+            kind,
+            path: folder.join(&within),
+            within,
+        })
     };
     walker.flatten().filter_map(file).collect()
 }
@@ -93,10 +105,16 @@ impl File<'_> {
     }
 
     fn read(&self, options: &Options) -> Contents {
-        let (path, shown_as, package) = (self.package.folder.join(&self.path), self.package.shown(&self.path), &self.package.name);
+        let (path, shown_as, package) =
+            (self.package.folder.join(&self.path), self.package.shown(&self.path), &self.package.name);
         let (stem, extension) = (self.path.file_stem().unwrap_or_default().to_string_lossy(), self.extension());
         let resource = |kind, name: &str, code| Resource {
-            fqn: [package.clone()].into_iter().chain(self.folders()).chain((kind == Kind::Snapshot).then(|| stem.to_string())).chain([name.into()]).collect(),
+            fqn: [package.clone()]
+                .into_iter()
+                .chain(self.folders())
+                .chain((kind == Kind::Snapshot).then(|| stem.to_string()))
+                .chain([name.into()])
+                .collect(),
             original_path: self.path.to_string_lossy().replace('\\', "/"),
             ..Resource::new(kind, package, name, shown_as.as_str().into(), code)
         };
@@ -118,23 +136,43 @@ impl File<'_> {
         match (&*extension, self.kind) {
             ("yml" | "yaml", _) => match parse_yaml(&text) {
                 Ok(content) => {
-                    contents.properties.push(PropertyFile { package: package.clone(), shown_as, folders: self.folders(), content });
+                    contents.properties.push(PropertyFile {
+                        package: package.clone(),
+                        shown_as,
+                        folders: self.folders(),
+                        content,
+                    });
                 }
                 Err(error) => report(Category::Syntax, "a YAML file", &error.cause, error.place),
             },
             ("md", _) => {
-                contents.docs.extend(blocks(&text, "docs").iter().filter_map(|block| Some((block.name().into(), text[block.body.clone()?].into()))));
+                contents.docs.extend(
+                    blocks(&text, "docs")
+                        .iter()
+                        .filter_map(|block| Some((block.name().into(), text[block.body.clone()?].into()))),
+                );
                 contents.files.clear();
             }
             ("py", _) => contents.resources.push(resource(Kind::Model, &stem, Code::Python(python_calls(&text)))),
-            (_, "model") => contents.resources.push(resource(Kind::Model, &stem, Code::Template(Template::whole(&text)))),
+            (_, "model") => {
+                contents.resources.push(resource(Kind::Model, &stem, Code::Template(Template::whole(&text))))
+            }
             (_, "snapshot") => {
                 for block in blocks(&text, "snapshot") {
                     match block.body.clone() {
                         Some(range) => {
-                            contents.resources.push(resource(Kind::Snapshot, block.name(), Code::Template(Template { range, ..Template::whole(&text) })));
+                            contents.resources.push(resource(
+                                Kind::Snapshot,
+                                block.name(),
+                                Code::Template(Template { range, ..Template::whole(&text) }),
+                            ));
                         }
-                        None => report(Category::Template, block.name(), "it has no endsnapshot", line_and_column(&text, block.start)),
+                        None => report(
+                            Category::Template,
+                            block.name(),
+                            "it has no endsnapshot",
+                            line_and_column(&text, block.start),
+                        ),
                     }
                 }
             }
@@ -143,7 +181,9 @@ impl File<'_> {
             }
             _ => {
                 let (macros, unclosed) = Macro::all_in(package, Some(&shown_as), &text);
-                unclosed.into_iter().for_each(|at| report(Category::Template, "a macro", "it has no endmacro", line_and_column(&text, at)));
+                unclosed.into_iter().for_each(|at| {
+                    report(Category::Template, "a macro", "it has no endmacro", line_and_column(&text, at))
+                });
                 contents.macros = macros;
             }
         }
@@ -161,8 +201,11 @@ fn python_calls(text: &str) -> Template {
             depth += i32::from(letter == '(') - i32::from(letter == ')');
             letter == ')' && depth == 0
         })?;
-        let uncommented: Vec<&str> = rest[..=end].lines().map(|line| line.split_once(" #").map_or(line, |(before, _)| before)).collect();
+        let uncommented: Vec<&str> =
+            rest[..=end].lines().map(|line| line.split_once(" #").map_or(line, |(before, _)| before)).collect();
         Some(format!("{{{{ {} }}}}", uncommented.join(" ")))
     };
-    Template::whole(&code.match_indices("dbt.").filter_map(|(at, found)| call(&code[at + found.len()..])).collect::<String>())
+    Template::whole(
+        &code.match_indices("dbt.").filter_map(|(at, found)| call(&code[at + found.len()..])).collect::<String>(),
+    )
 }

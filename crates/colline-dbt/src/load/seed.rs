@@ -15,7 +15,8 @@ const MAX_READ_BYTES: u64 = 4 << 20;
 
 fn records(text: &str, seed: &Resource) -> impl Iterator<Item = Vec<String>> {
     let delimiter = seed.setting("delimiter").as_str().and_then(|text| text.bytes().next()).unwrap_or(b',');
-    let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
     reader.into_records().map_while(Result::ok).map(|record| record.iter().map(Into::into).collect())
 }
 
@@ -40,7 +41,9 @@ impl Rows {
     }
 
     fn cells(&self, column: usize) -> impl Iterator<Item = Option<&str>> {
-        self.0.iter().map(move |row| row.get(column).map(String::as_str).filter(|cell| !cell.is_empty() && *cell != "null"))
+        self.0
+            .iter()
+            .map(move |row| row.get(column).map(String::as_str).filter(|cell| !cell.is_empty() && *cell != "null"))
     }
 
     /// The portable name of the type that dbt gives the column.
@@ -62,6 +65,9 @@ impl Rows {
         self.cells(column).for_each(|cell| *counts.entry(cell).or_default() += 1);
         counts.sort_by(|_, a, _, b| b.cmp(a));
         let is_integer = self.data_type(column) == "integer";
-        counts.into_keys().map(|cell| if is_integer { cell.and_then(|cell| cell.parse::<i64>().ok()).into() } else { cell.into() }).collect()
+        counts
+            .into_keys()
+            .map(|cell| if is_integer { cell.and_then(|cell| cell.parse::<i64>().ok()).into() } else { cell.into() })
+            .collect()
     }
 }

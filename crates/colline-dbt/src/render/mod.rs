@@ -34,7 +34,8 @@ pub struct Query<'b> {
 }
 
 pub(crate) fn project(mut project: Project, engine: Arc<dyn Engine>) -> Build {
-    let (exposures, mut diagnostics) = (std::mem::take(&mut project.exposures), std::mem::take(&mut project.diagnostics));
+    let (exposures, mut diagnostics) =
+        (std::mem::take(&mut project.exposures), std::mem::take(&mut project.diagnostics));
     let registry = Arc::new(Registry::new(project, engine, &mut diagnostics));
     let mut levels = registry.levels().into_iter();
     let mut waiting: Vec<usize> = Vec::new();
@@ -50,7 +51,11 @@ pub(crate) fn project(mut project: Project, engine: Arc<dyn Engine>) -> Build {
         let round: Vec<Rendered> = waiting.par_iter().map(|index| model::render(&registry, *index)).collect();
         let before = waiting.len();
         for (index, rendered) in std::mem::take(&mut waiting).into_iter().zip(round) {
-            if rendered.is_early && !is_last_chance { waiting.push(index) } else { registry.set_rendered(index, rendered) }
+            if rendered.is_early && !is_last_chance {
+                waiting.push(index)
+            } else {
+                registry.set_rendered(index, rendered)
+            }
         }
         is_last_chance = !has_more_levels && waiting.len() == before;
     }
@@ -73,21 +78,34 @@ impl Build {
 
     /// The seeds, whose files say what their columns are.
     pub fn seeds(&self) -> Vec<Table> {
-        let seeds = self.registry.resources.iter().filter_map(|resource| Some((resource, registry::seed_columns(resource)?)));
+        let seeds =
+            self.registry.resources.iter().filter_map(|resource| Some((resource, registry::seed_columns(resource)?)));
         seeds.map(|(resource, columns)| Table { name: resource.relation.name(), columns }).collect()
     }
 
     /// What `catalog.json` lists of the tables that have no SQL.
     pub fn cataloged(&self) -> Vec<Table> {
         let has_sql = |index| self.registry.rendered(index).is_some_and(|rendered| rendered.sql.is_some());
-        let unbuilt = self.registry.resources.iter().enumerate().filter(|(index, resource)| resource.kind != Kind::Test && !has_sql(*index));
-        unbuilt.filter_map(|(_, resource)| Some(Table { name: resource.relation.name(), columns: resource.cataloged.clone()? })).collect()
+        let unbuilt = self
+            .registry
+            .resources
+            .iter()
+            .enumerate()
+            .filter(|(index, resource)| resource.kind != Kind::Test && !has_sql(*index));
+        unbuilt
+            .filter_map(|(_, resource)| {
+                Some(Table { name: resource.relation.name(), columns: resource.cataloged.clone()? })
+            })
+            .collect()
     }
 
     /// The columns that YAML documents for each source. They are no schema.
     pub fn documented_sources(&self) -> Vec<Table> {
         let sources = self.registry.resources.iter().filter(|resource| resource.kind == Kind::Source);
-        let table = |source: &Resource| Table { name: source.relation.name(), columns: source.documented_columns().map(|(name, _)| Column::new(name)).collect() };
+        let table = |source: &Resource| Table {
+            name: source.relation.name(),
+            columns: source.documented_columns().map(|(name, _)| Column::new(name)).collect(),
+        };
         sources.map(table).filter(|table| !table.columns.is_empty()).collect()
     }
 

@@ -23,7 +23,8 @@ pub(crate) struct Rendered {
 
 pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
     let resource = &registry.resources[index];
-    let mut rendered = Rendered { reads: registry.resolve_all(&resource.package, &resource.depends_on), ..Rendered::default() };
+    let mut rendered =
+        Rendered { reads: registry.resolve_all(&resource.package, &resource.depends_on), ..Rendered::default() };
     match &resource.code {
         Code::Compiled { sql, .. } => rendered.sql = Some(sql.clone()),
         Code::Template(template) => {
@@ -34,7 +35,8 @@ pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
             let Some(first) = first else { return rendered };
             rendered.append(first, "");
             if is_incremental {
-                let parents = rendered.reads.iter().copied().filter(|parent| registry.builder(*parent) != index).collect();
+                let parents =
+                    rendered.reads.iter().copied().filter(|parent| registry.builder(*parent) != index).collect();
                 let first_build = Some(Arc::new((rendered.sql.clone().unwrap_or_default(), parents)));
                 let (later, progress) = attempt(template.text(), &Execution { first_build, ..execution });
                 // The first build has made the table, so a later run cannot hide any of its columns.
@@ -61,17 +63,23 @@ pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
 fn attempt(template: &str, execution: &Execution) -> (Option<Output>, Progress) {
     let registry = &execution.registry;
     let run = |execution: Execution| {
-        let session = Session::new(&registry.setting, &registry.resources[execution.index].package, Pass::Executing(execution));
+        let session =
+            Session::new(&registry.setting, &registry.resources[execution.index].package, Pass::Executing(execution));
         (session.render(template), session.finish())
     };
-    let is_readable = |output: &Option<Output>| output.as_ref().is_some_and(|output| registry.engine.output_columns(&output.text, Vec::new()).is_some());
+    let is_readable = |output: &Option<Output>| {
+        output.as_ref().is_some_and(|output| registry.engine.output_columns(&output.text, Vec::new()).is_some())
+    };
     let first = run(execution.clone());
     if first.0.is_none() || first.1.is_early || first.1.doubts.is_empty() || is_readable(&first.0) {
         return first;
     }
     let names: Vec<String> = first.1.doubts.iter().filter_map(|doubt| doubt.reference.clone()).collect();
     let choices = names.iter().map(|name| vec![name.clone()]).chain((names.len() > 1).then(|| names.clone()));
-    choices.map(|omitted| run(Execution { omitted, ..execution.clone() })).find(|other| is_readable(&other.0)).unwrap_or(first)
+    choices
+        .map(|omitted| run(Execution { omitted, ..execution.clone() }))
+        .find(|other| is_readable(&other.0))
+        .unwrap_or(first)
 }
 
 impl Rendered {
@@ -87,7 +95,8 @@ impl Rendered {
     fn append(&mut self, output: Output, separator: &str) {
         let sql = self.sql.get_or_insert_default();
         sql.push_str(separator);
-        self.origins.extend(output.origins.iter().map(|origin| Origin { in_output: origin.in_output + sql.len(), ..*origin }));
+        self.origins
+            .extend(output.origins.iter().map(|origin| Origin { in_output: origin.in_output + sql.len(), ..*origin }));
         sql.push_str(&output.text);
     }
 
@@ -109,7 +118,11 @@ impl Rendered {
         }
         let offset = line_start + before;
         let origin = self.origins[..self.origins.partition_point(|origin| origin.in_output <= offset)].last();
-        resource.place(origin.map_or(0, |origin| origin.in_template + if origin.is_verbatim { offset - origin.in_output } else { 0 }))
+        resource.place(
+            origin.map_or(0, |origin| {
+                origin.in_template + if origin.is_verbatim { offset - origin.in_output } else { 0 }
+            }),
+        )
     }
 }
 
@@ -129,7 +142,9 @@ impl Resource {
     /// The line and column in its file of an offset in its template.
     pub(crate) fn place(&self, offset: usize) -> (u32, u32) {
         match &self.code {
-            Code::Template(template) => line_and_column(&template.file_text, (template.range.start + offset).min(template.range.end)),
+            Code::Template(template) => {
+                line_and_column(&template.file_text, (template.range.start + offset).min(template.range.end))
+            }
             _ => (1, 1),
         }
     }

@@ -76,7 +76,8 @@ impl Registry {
             match self.by_relation.get(&resource.relation.key()) {
                 // An ephemeral model is no table, so it may share a table's name. Its node may not.
                 Some(_) if resource.is_ephemeral() => {
-                    resource.relation.parts[2] = Some(format!("__dbt__cte__{}__{}", resource.package, resource.full_name().replace('.', "_")));
+                    resource.relation.parts[2] =
+                        Some(format!("__dbt__cte__{}__{}", resource.package, resource.full_name().replace('.', "_")));
                 }
                 Some(other) if resource.kind != Kind::Source => report(&resource, &self.resources[*other], "relation"),
                 _ => {}
@@ -89,15 +90,24 @@ impl Registry {
     }
 
     fn rank(&self) -> Vec<usize> {
-        let parents: Vec<Vec<usize>> = self.resources.iter().map(|resource| self.resolve_all(&resource.package, &resource.depends_on)).collect();
+        let parents: Vec<Vec<usize>> =
+            self.resources.iter().map(|resource| self.resolve_all(&resource.package, &resource.depends_on)).collect();
         let mut graph: DiGraph<(), ()> = DiGraph::new();
         parents.iter().for_each(|_| _ = graph.add_node(()));
         for (child, parents) in parents.iter().enumerate() {
-            graph.extend_with_edges(parents.iter().map(|parent| (NodeIndex::new(child), NodeIndex::new(self.builder(*parent)))));
+            graph.extend_with_edges(
+                parents.iter().map(|parent| (NodeIndex::new(child), NodeIndex::new(self.builder(*parent)))),
+            );
         }
         let mut levels = vec![0; parents.len()];
         for cycle in petgraph::algo::kosaraju_scc(&graph) {
-            let level = cycle.iter().flat_map(|node| graph.neighbors(*node)).map(|parent| levels[parent.index()]).max().unwrap_or(0) + 1;
+            let level = cycle
+                .iter()
+                .flat_map(|node| graph.neighbors(*node))
+                .map(|parent| levels[parent.index()])
+                .max()
+                .unwrap_or(0)
+                + 1;
             cycle.iter().for_each(|node| levels[node.index()] = level);
         }
         levels
@@ -106,7 +116,9 @@ impl Registry {
     /// The models and snapshots, level by level.
     pub(super) fn levels(&self) -> Vec<Vec<usize>> {
         let mut levels = vec![Vec::new(); self.levels.iter().max().map_or(0, |last| last + 1)];
-        (0..self.resources.len()).filter(|index| self.resources[*index].is_query()).for_each(|index| levels[self.levels[index]].push(index));
+        (0..self.resources.len())
+            .filter(|index| self.resources[*index].is_query())
+            .for_each(|index| levels[self.levels[index]].push(index));
         levels
     }
 
@@ -125,16 +137,21 @@ impl Registry {
         };
         let prefers_own = self.setting.root_project()["flags"]["require_ref_searches_node_package_before_root"] == true;
         let order = if prefers_own { [package, &self.setting.root] } else { [&self.setting.root, package] };
-        let rank = |index: &&usize| order.iter().position(|package| *package == self.resources[**index].package).unwrap_or(order.len());
-        self.by_name.get(name).into_iter().flatten().filter(fits).min_by_key(rank).copied().ok_or_else(|| match source {
-            Some(source) if !self.is_disabled(name) => format!("the source {source}.{name} is not declared"),
-            _ if self.is_disabled(name) => format!("{name} is disabled"),
-            _ => format!("no model, seed or snapshot is named {name}; is its package installed?"),
-        })
+        let rank = |index: &&usize| {
+            order.iter().position(|package| *package == self.resources[**index].package).unwrap_or(order.len())
+        };
+        self.by_name.get(name).into_iter().flatten().filter(fits).min_by_key(rank).copied().ok_or_else(
+            || match source {
+                Some(source) if !self.is_disabled(name) => format!("the source {source}.{name} is not declared"),
+                _ if self.is_disabled(name) => format!("{name} is disabled"),
+                _ => format!("no model, seed or snapshot is named {name}; is its package installed?"),
+            },
+        )
     }
 
     pub(crate) fn resolve_all(&self, package: &str, references: &[Reference]) -> Vec<usize> {
-        let mut found: Vec<usize> = references.iter().filter_map(|reference| self.resolve(package, reference).ok()).collect();
+        let mut found: Vec<usize> =
+            references.iter().filter_map(|reference| self.resolve(package, reference).ok()).collect();
         found.sort_unstable();
         found.dedup();
         found
@@ -146,7 +163,8 @@ impl Registry {
 
     /// The owner of a relation, by its key.
     pub(crate) fn find(&self, key: &str) -> Option<usize> {
-        let in_default_database = || self.by_relation.get(&format!("{}.{key}", self.setting.platform.database.as_ref()?.to_lowercase()));
+        let in_default_database =
+            || self.by_relation.get(&format!("{}.{key}", self.setting.platform.database.as_ref()?.to_lowercase()));
         self.by_relation.get(key).or_else(in_default_database).copied()
     }
 
@@ -162,7 +180,10 @@ impl Registry {
 
     pub(crate) fn parent_ids(&self, index: usize) -> Vec<String> {
         let resource = &self.resources[index];
-        self.resolve_all(&resource.package, &resource.depends_on).into_iter().map(|parent| self.resources[parent].id()).collect()
+        self.resolve_all(&resource.package, &resource.depends_on)
+            .into_iter()
+            .map(|parent| self.resources[parent].id())
+            .collect()
     }
 
     pub(crate) fn graph(&self) -> Value {
@@ -198,27 +219,43 @@ impl Registry {
 
     fn earlier_parents(&self, index: usize, rendered: &Rendered) -> Vec<usize> {
         let builders = rendered.reads.iter().map(|parent| self.builder(*parent));
-        builders.filter(|parent| self.levels[*parent] < self.levels[index] || !self.resources[*parent].is_query()).collect()
+        builders
+            .filter(|parent| self.levels[*parent] < self.levels[index] || !self.resources[*parent].is_query())
+            .collect()
     }
 
     fn own_columns(&self, index: usize) -> Vec<Column> {
         let resource = &self.resources[index];
-        if let Some((rendered, sql)) = self.rendered(index).and_then(|rendered| Some((rendered, rendered.first_build()?))) {
-            let mut columns = self.query_columns(sql, &self.earlier_parents(index, rendered)).unwrap_or_else(|Early| unknown_columns());
+        if let Some((rendered, sql)) =
+            self.rendered(index).and_then(|rendered| Some((rendered, rendered.first_build()?)))
+        {
+            let mut columns = self
+                .query_columns(sql, &self.earlier_parents(index, rendered))
+                .unwrap_or_else(|Early| unknown_columns());
             if rendered.is_open() && columns.iter().all(|column| column.name != marker::STAR) {
                 columns.extend(unknown_columns());
             }
             return columns;
         }
         let documented = || {
-            let column = |(name, entry): (String, &Json)| scalar(&entry["data_type"]).into_iter().fold(Column::new(name), Column::with_type);
-            resource.documented_columns().filter(|(name, _)| !name.contains('.')).map(column).chain(unknown_columns()).collect()
+            let column = |(name, entry): (String, &Json)| {
+                scalar(&entry["data_type"]).into_iter().fold(Column::new(name), Column::with_type)
+            };
+            resource
+                .documented_columns()
+                .filter(|(name, _)| !name.contains('.'))
+                .map(column)
+                .chain(unknown_columns())
+                .collect()
         };
         let listed = || self.engine.listed_columns(&resource.relation.name()).or(resource.cataloged.clone());
         let mut columns = self.typed_seed_columns(resource).or_else(listed).unwrap_or_else(documented);
         // Snowflake lists a name that was not quoted in upper case.
         if self.setting.adapter.dialect == "snowflake" && resource.setting("quote_columns") != true {
-            columns.iter_mut().filter(|column| column.name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')).for_each(|column| column.name = column.name.to_uppercase().into());
+            columns
+                .iter_mut()
+                .filter(|column| column.name.chars().all(|letter| letter.is_alphanumeric() || letter == '_'))
+                .for_each(|column| column.name = column.name.to_uppercase().into());
         }
         columns
     }
@@ -227,7 +264,9 @@ impl Registry {
         let mut columns = seed_columns(seed)?;
         if let Some(rows) = self.rows(seed).filter(|_| columns.iter().any(|column| column.data_type.is_none())) {
             for (position, column) in columns.iter_mut().enumerate() {
-                column.data_type.get_or_insert_with(|| self.setting.adapter.type_named(rows.data_type(position)).into());
+                column
+                    .data_type
+                    .get_or_insert_with(|| self.setting.adapter.type_named(rows.data_type(position)).into());
             }
         }
         Some(columns)
@@ -239,7 +278,9 @@ impl Registry {
 
     /// The columns of a query that reads these resources.
     pub(crate) fn query_columns(&self, sql: &str, reads: &[usize]) -> Result<Vec<Column>, Early> {
-        let table = |index: &usize| Ok(Table { name: self.resources[*index].relation.name(), columns: self.columns(self.builder(*index))? });
+        let table = |index: &usize| {
+            Ok(Table { name: self.resources[*index].relation.name(), columns: self.columns(self.builder(*index))? })
+        };
         let parents = reads.iter().map(table).collect::<Result<_, _>>()?;
         Ok(self.engine.output_columns(sql, parents).unwrap_or_else(unknown_columns))
     }
@@ -256,7 +297,10 @@ impl Registry {
                 && test.column.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(column))
                 && self.resolve(&test.package, &test.subject) == Ok(index)
         };
-        from_rows().or_else(|| Some(items(self.tests.iter().find(lists_them)?.arguments.get("values")?).to_vec()).filter(|values| !values.is_empty()))
+        from_rows().or_else(|| {
+            Some(items(self.tests.iter().find(lists_them)?.arguments.get("values")?).to_vec())
+                .filter(|values| !values.is_empty())
+        })
     }
 }
 
@@ -265,5 +309,10 @@ pub(crate) fn seed_columns(seed: &Resource) -> Option<Vec<Column>> {
     let Code::Csv(_, Some(header)) = &seed.code else { return None };
     let types = seed.setting("column_types");
     let declared = |name: &String| scalar(types.get(name).or(types.get(name.to_lowercase()))?);
-    Some(header.iter().map(|name| declared(name).into_iter().fold(Column::new(name.as_str()), Column::with_type)).collect())
+    Some(
+        header
+            .iter()
+            .map(|name| declared(name).into_iter().fold(Column::new(name.as_str()), Column::with_type))
+            .collect(),
+    )
 }

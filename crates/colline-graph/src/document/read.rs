@@ -8,8 +8,8 @@ use serde_path_to_error::Segment;
 
 use super::FORMAT_VERSION;
 use crate::{
-    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, Lineage, Meta, Metadata, Test, Model, Node, NodeKind,
-    RowEdge, RowKind, Text, Transformation, Version, VersionPair, marker,
+    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, Lineage, Meta, Metadata, Model,
+    Node, NodeKind, RowEdge, RowKind, Test, Text, Transformation, Version, VersionPair, marker,
 };
 
 /// Why a text is not a lineage document that this release can read.

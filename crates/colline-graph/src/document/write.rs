@@ -3,8 +3,8 @@ use std::io::{self, Write};
 use super::FORMAT_VERSION;
 use super::json::{Json, Value};
 use crate::{
-    Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, RowEdge, Test, Text, VersionPair,
-    marker,
+    Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, RowEdge, Test,
+    Text, VersionPair, marker,
 };
 
 /// How a document is written. The default is indented, with row edges in `row_edges` only.
@@ -141,7 +141,13 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
 }
 
 /// One field of each column that has it.
-fn by_column<W: Write, T: ?Sized>(json: &mut Json<W>, key: &'static str, node: &Node, field: fn(&Column) -> Option<&T>, write: fn(&T, &mut Json<W>)) {
+fn by_column<W: Write, T: ?Sized>(
+    json: &mut Json<W>,
+    key: &'static str,
+    node: &Node,
+    field: fn(&Column) -> Option<&T>,
+    write: fn(&T, &mut Json<W>),
+) {
     let mut values = node.columns.iter().filter_map(|column| Some((&column.name, field(column)?))).peekable();
     if values.peek().is_some() {
         json.key(key).object(|json| values.for_each(|(name, value)| write(value, json.text_key(name))));

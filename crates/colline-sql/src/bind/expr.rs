@@ -151,6 +151,7 @@ impl Binder<'_> {
             windows: &[],
             aliases: scope.aliases.take().into(),
             sees: scope.sees.clone(),
+            outputs: scope.outputs.clone(),
             ..Scope::new(scope.from, scope.outer)
         };
         let parts = parts.into_iter().map(|part| self.expr(part, &inner)).collect();

@@ -110,7 +110,8 @@ impl Binder<'_> {
         };
         Name::loose(if self.rules.pivot_alias_first {
             // A number's own name is `_1`, since a name cannot start with a digit.
-            let digits = value.text.strip_prefix('_').filter(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+            let digits =
+                value.text.strip_prefix('_').filter(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
             format!("{suffix}_{}", digits.unwrap_or(&value.text))
         } else {
             format!("{}_{suffix}", value.text)

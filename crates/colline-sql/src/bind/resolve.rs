@@ -30,7 +30,9 @@ impl Binder<'_> {
             Some(found) => found,
             None => {
                 let found = self.unqualified(path, scope).or_else(|| Some((self.coming_alias(first, scope)?, 1)));
-                self.chosen_output(first, scope).or(found).unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
+                self.chosen_output(first, scope)
+                    .or(found)
+                    .unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
             }
         };
         self.note_use(&value, path);
@@ -46,7 +48,11 @@ impl Binder<'_> {
 
     /// In `SELECT upper(a.code) AS key FROM a JOIN b ON key = b.id`, the alias is bound where it is used.
     fn coming_alias(&mut self, name: &Name, scope: &Scope) -> Option<Expr> {
-        let items = scope.outwards().map(|scope| scope.coming_items).find(|items| !items.is_empty()).filter(|_| self.clause == "JOIN")?;
+        let items = scope
+            .outwards()
+            .map(|scope| scope.coming_items)
+            .find(|items| !items.is_empty())
+            .filter(|_| self.clause == "JOIN")?;
         let position = items.iter().position(|item| matches!(&item.aliases[..], [alias] if alias.matches(name)))?;
         let earlier = Scope { coming_items: &items[..position], ..Scope::new(scope.from, None) };
         Some(crate::limits::with_stack(|| self.expr(&items[position].expr, &earlier)))

@@ -86,7 +86,15 @@ pub(super) enum Aliases {
 
 impl<'a> Scope<'a> {
     pub(super) fn new(from: &'a From, outer: Option<&'a Scope<'a>>) -> Self {
-        Self { from, outer, aliases: RefCell::default(), sees: Cell::new(Aliases::Hidden), outputs: OnceCell::new(), coming_items: &[], windows: &[] }
+        Self {
+            from,
+            outer,
+            aliases: RefCell::default(),
+            sees: Cell::new(Aliases::Hidden),
+            outputs: OnceCell::new(),
+            coming_items: &[],
+            windows: &[],
+        }
     }
 
     pub(super) fn inner<'b>(&'b self, from: &'b From) -> Scope<'b> {

@@ -174,7 +174,9 @@ impl Binder<'_> {
             return slots.extend(generated);
         }
         // A placeholder that is a whole output could be any columns. The parser has reported it.
-        if item.aliases.is_empty() && value.as_word().is_some_and(|word| word.starts_with("${") || word.starts_with("{{")) {
+        if item.aliases.is_empty()
+            && value.as_word().is_some_and(|word| word.starts_with("${") || word.starts_with("{{"))
+        {
             return slots.push(self.unknown_tail());
         }
         let name = item.aliases.first().cloned().unwrap_or_else(|| self.default_name(&item.expr, &value, slots));

@@ -1,8 +1,8 @@
 //! Merges what each statement gave into one graph.
 
 use colline_graph::{
-    ColumnRef, DEFAULT_NAMESPACE, DataFile, Diagnostic, Edge, Job, Lineage, LineageBuilder, Metadata, Model, NodeKind, RowEdge, Text,
-    VersionPair, marker,
+    ColumnRef, DEFAULT_NAMESPACE, DataFile, Diagnostic, Edge, Job, Lineage, LineageBuilder, Metadata, Model, NodeKind,
+    RowEdge, Text, VersionPair, marker,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,7 +20,12 @@ use crate::plan::{Dataset, Mode};
 /// The name of a job that only looks at tables, as an IF does.
 const CONDITION: &str = "__condition__";
 
-pub(super) fn assemble(scripts: &[ParsedScript], tables: &Tables, outcomes: Outcomes, settings: &Settings) -> LineageBuilder {
+pub(super) fn assemble(
+    scripts: &[ParsedScript],
+    tables: &Tables,
+    outcomes: Outcomes,
+    settings: &Settings,
+) -> LineageBuilder {
     let edge_count =
         outcomes.statements.iter().flat_map(|outcome| &outcome.lineage.writes).map(|write| write.edges.len()).sum();
     let mut graph = Assembly {

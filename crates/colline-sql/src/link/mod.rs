@@ -17,9 +17,9 @@ mod versions;
 use std::collections::BTreeMap;
 
 use colline_graph::{Draft, Lineage, LineageBuilder};
-use rayon::prelude::*;
 pub use model::{Model, column_id, table_id};
 pub use outputs::output_columns;
+use rayon::prelude::*;
 pub use script::Script;
 
 use self::nodes::VARIABLE_PREFIX;

@@ -9,7 +9,9 @@ use super::session::Session;
 use crate::name::{Name, dotted, parse_dotted};
 use crate::parse::parse_script;
 use crate::problem::Problem;
-use crate::syntax::{Body, Create, Destination, Element, Mention, Path, Query, Statement, StatementKind, TableName, WriteKind};
+use crate::syntax::{
+    Body, Create, Destination, Element, Mention, Path, Query, Statement, StatementKind, TableName, WriteKind,
+};
 
 /// Says that a script is the query of a table that something else, such as dbt, builds.
 #[derive(Clone, Debug)]
@@ -123,10 +125,9 @@ pub(super) fn name_models(scripts: &mut [ParsedScript], settings: &Settings) {
         let statement = &mut script.statements[*position];
         if is_shared {
             let detail = "several files have this name, so each model takes its path, and readers are not linked";
-            statement.problems.push(
-                Problem::new(Category::Ambiguous, "a model's name", detail, statement.at)
-                    .about(dotted(own)),
-            );
+            statement
+                .problems
+                .push(Problem::new(Category::Ambiguous, "a model's name", detail, statement.at).about(dotted(own)));
         }
         define_by_own_query(statement, parts);
     }

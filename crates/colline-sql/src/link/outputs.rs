@@ -22,7 +22,8 @@ pub fn output_columns(sql: &str, settings: &Settings, catalog: &dyn Catalog) -> 
     let scripts = [ParsedScript::new(Script::of_model("", sql.into(), model), settings)];
     let tables = Tables::resolve(&scripts, settings, &mut Lookups::new(catalog, rules));
     let mut statements = scripts[0].statements.iter().zip(&tables.mentions);
-    let (statement, mentions) = statements.rfind(|(statement, _)| matches!(statement.kind, StatementKind::Create(_)))?;
+    let (statement, mentions) =
+        statements.rfind(|(statement, _)| matches!(statement.kind, StatementKind::Create(_)))?;
     let resolved: Vec<ResolvedTable> = (mentions.iter().map(|id| (*id, tables.get(*id))))
         .map(|(id, table)| ResolvedTable {
             id,

@@ -73,7 +73,10 @@ pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'s
         let provider = |(slot, table): (usize, &TableId)| {
             // A model that reads itself sees the columns that it makes.
             let own = created.filter(|created| are_models[script] && created == table).map(|_| Provider::Earlier(id));
-            definitions.provider(*table, tables, script, id, runs_later).or(own).filter(|_| needs_schema(&statement, slot))
+            definitions
+                .provider(*table, tables, script, id, runs_later)
+                .or(own)
+                .filter(|_| needs_schema(&statement, slot))
         };
         Task { id, script, providers: tables.mentions[id].iter().enumerate().map(provider).collect(), statement }
     };

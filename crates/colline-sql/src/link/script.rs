@@ -76,7 +76,13 @@ impl ParsedScript {
             };
             return Self { statements, path, text, model, line_starts };
         };
-        Self { path, text: String::new(), statements: vec![Statement::unreadable(refusal)], model, line_starts: Vec::new() }
+        Self {
+            path,
+            text: String::new(),
+            statements: vec![Statement::unreadable(refusal)],
+            model,
+            line_starts: Vec::new(),
+        }
     }
 
     /// A catalog's view, as a script that creates it with the catalog's columns.

@@ -60,7 +60,8 @@ impl<'c> Lookups<'c> {
                     ..SchemaColumn::new(Name::listed(&column.name, rules))
                 };
                 let documented = table.documented.iter().map(|name| Name::listed(name, rules)).collect();
-                let mut schema = Schema { columns: table.columns.into_iter().map(column).collect(), keys: table.keys, documented };
+                let mut schema =
+                    Schema { columns: table.columns.into_iter().map(column).collect(), keys: table.keys, documented };
                 for key in &mut schema.keys {
                     key.columns
                         .iter_mut()
@@ -68,8 +69,8 @@ impl<'c> Lookups<'c> {
                         .for_each(|name| *name = Name::listed(name, rules).text);
                 }
                 if schema.columns.is_empty() {
- schema.open();
-}
+                    schema.open();
+                }
                 Arc::new(Found {
                     schema: Arc::new(schema),
                     view_sql: table.view_sql,

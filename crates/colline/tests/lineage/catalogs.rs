@@ -2,7 +2,7 @@
 
 use colline::{Analyzer, Catalog, CatalogError, CatalogTable, Error, Lineage};
 
-use crate::cases::describe_edges;
+use crate::support::describe_edges;
 use crate::{folder_of, messages};
 
 fn with_schema(name: &str, content: &str) -> Result<Lineage, Error> {

@@ -2,7 +2,7 @@
 
 use colline::{Analyzer, Dialect, Lineage};
 
-use crate::cases::describe_edges;
+use crate::support::describe_edges;
 use crate::{folder_of, messages, shop};
 
 fn analyze<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Lineage {

@@ -2,8 +2,8 @@
 
 use colline::{Analyzer, Dialect, Lineage};
 
-use crate::cases::describe_edges;
 use crate::messages;
+use crate::support::describe_edges;
 
 fn analyze(sql: &str) -> Lineage {
     Analyzer::new().dialect(Dialect::Postgres).analyze_sql(sql).unwrap()

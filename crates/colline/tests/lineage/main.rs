@@ -7,24 +7,15 @@ mod folders;
 mod fuzz;
 mod limits;
 mod properties;
-
-use std::path::Path;
+#[path = "../support/mod.rs"]
+mod support;
 
 use colline::Lineage;
 
-/// A new folder that holds these files.
-fn folder_of<T: AsRef<[u8]>>(files: &[(&str, T)]) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, content) in files {
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content).unwrap();
-    }
-    folder
-}
+use self::support::folder_of;
 
 fn shop() -> Lineage {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/shop");
+    let folder = support::repository().join("examples/shop");
     colline::Analyzer::new().dialect(colline::Dialect::Postgres).analyze_paths([folder]).unwrap()
 }
 

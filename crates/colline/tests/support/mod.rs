@@ -1,0 +1,29 @@
+//! What several test programs need.
+
+// Each program uses only some of it.
+#![allow(dead_code)]
+
+mod command;
+mod edges;
+
+use std::path::{Path, PathBuf};
+
+#[allow(unused_imports)]
+pub(crate) use command::{Run, colline, colline_with};
+#[allow(unused_imports)]
+pub(crate) use edges::describe_edges;
+
+/// A new folder that holds these files.
+pub(crate) fn folder_of<T: AsRef<[u8]>>(files: &[(&str, T)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    folder
+}
+
+pub(crate) fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
