@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Lineage, Metadata, Text, VersionPair};
+use crate::{Lineage, Metadata, Part, Text, VersionPair};
 
 impl Lineage {
     /// Joins two graphs on their datasets' namespace and name. The result has this graph's default namespace,
@@ -60,6 +60,10 @@ impl Lineage {
         self.tests.iter_mut().flat_map(|test| test.references.iter_mut().chain([&mut test.table])).for_each(rename);
         self.exposures.iter_mut().flat_map(|exposure| &mut exposure.tables).for_each(rename);
         for job in &mut self.jobs {
+            job.parts_mut()
+                .filter_map(|part| if let Part::Column { table, .. } = part { Some(table) } else { None })
+                .for_each(rename);
+            job.formulas.iter_mut().flat_map(|formula| &mut formula.table).for_each(rename);
             let mentioned = job.mentions.iter_mut().map(|named| &mut named.table);
             job.inputs.iter_mut().chain(&mut job.outputs).chain(mentioned).for_each(rename);
         }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Derivation, Text};
+use crate::{Derivation, OperationKind, Text};
 
 /// A source column's value reaches a target column. A graph has one edge for each pair of columns.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Edge {
     pub derivations: Vec<Derivation>,
     /// At most this many more derivations exist.
     pub derivations_omitted: u64,
+    /// A star takes the column without naming it, so dropping the source drops the target and breaks nothing here.
+    pub by_star: bool,
     /// On a `* -> *` edge, the names that the star leaves out.
     pub except: Vec<Text>,
     /// The files that the `__file__` end stands for; the source's, when both ends are files.
@@ -54,6 +56,7 @@ impl Edge {
             certainty: Certainty::Exact,
             derivations: Vec::new(),
             derivations_omitted: 0,
+            by_star: false,
             except: Vec::new(),
             files: Vec::new(),
             target_files: Vec::new(),
@@ -77,6 +80,13 @@ impl Edge {
         self.transformation == Some(Transformation::Identity)
     }
 
+    /// Whether any way from source to target leaves the value as it is, though another source's may not.
+    pub fn is_copy(&self) -> bool {
+        let is_set = |kind| matches!(kind, OperationKind::Union | OperationKind::Intersect | OperationKind::Except);
+        let is_plain = |derivation: &Derivation| derivation.operations.iter().all(|operation| is_set(operation.kind));
+        self.is_identity() || self.derivations.iter().any(is_plain)
+    }
+
     /// Takes in another edge between the same two columns. `settle` must follow.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
         for edge in [&mut *self, &mut *other] {
@@ -91,6 +101,7 @@ impl Edge {
         self.certainty = self.certainty.min(other.certainty);
         self.derivations.append(&mut other.derivations);
         self.derivations_omitted = self.derivations_omitted.saturating_add(other.derivations_omitted);
+        self.by_star &= other.by_star;
         self.except.retain(|name| other.except.contains(name));
         self.files.append(&mut other.files);
         self.target_files.append(&mut other.target_files);
@@ -279,6 +290,17 @@ pub enum Certainty {
     Inferred,
     /// Several tables could hold the name, and each has an edge.
     Ambiguous,
+}
+
+impl Certainty {
+    /// The name that the document uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Inferred => "inferred",
+            Self::Ambiguous => "ambiguous",
+        }
+    }
 }
 
 /// A file or folder of data, named as in OpenLineage.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Derivation, Edge, Lineage, Node, RowEdge, Text, VersionPair, marker};
+use crate::{Derivation, Edge, Lineage, Node, Part, RowEdge, Text, VersionPair, marker};
 
 impl Lineage {
     /// The graph without its temporary tables. Edges are joined across them, version by version.
@@ -235,6 +235,12 @@ impl Crossing {
                     own.map(|found| found.0.clone()).filter(|id| !job.outputs.contains(id)).collect();
                 job.inputs.extend(others);
             }
+            // A formula says nothing true of a table that is gone, and the joined edges hold each step.
+            let names_hidden =
+                job.parts_mut().any(|part| matches!(part, Part::Column { table, .. } if self.hides(table)));
+            if names_hidden {
+                (job.formulas, job.clauses) = (Vec::new(), Vec::new());
+            }
             job.inputs.retain(|id| !self.hides(id));
             job.outputs.retain(|id| !self.hides(id));
             job.mentions.retain(|named| !self.hides(&named.table));
@@ -267,6 +273,7 @@ fn compose(inner: Edge, outer: &Edge) -> Option<Edge> {
         .collect();
     edge.derivations_omitted = ways(outer, outers).saturating_mul(ways(&inner, inners)) - edge.derivations.len() as u64;
     edge.certainty = outer.certainty.max(inner.certainty);
+    edge.by_star &= inner.by_star;
     if !inner.files.is_empty() {
         let written = std::mem::replace(&mut edge.files, inner.files);
         edge.target_files = written;

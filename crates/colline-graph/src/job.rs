@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{Clause, Formula, Text};
 
 /// A statement, model or task, with the tables that it reads and writes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,15 @@ pub struct Job {
     /// Stored columns that it names but that are on none of its edges.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<ColumnRef>,
+    /// It adds to or changes a table that is already there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub amends: bool,
+    /// How it computes the columns whose edges do not say all of that, and the steps that those need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formulas: Vec<Formula>,
+    /// What decides its rows, innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clauses: Vec<Clause>,
 }
 
 impl Job {
@@ -35,6 +44,9 @@ impl Job {
             file: None,
             line: None,
             mentions: Vec::new(),
+            amends: false,
+            formulas: Vec::new(),
+            clauses: Vec::new(),
         }
     }
 }

@@ -5,15 +5,18 @@ mod builder;
 mod combine;
 mod consumer;
 mod diagnostic;
+pub mod diff;
 mod document;
 mod draft;
 mod edge;
+mod formula;
 mod hide;
 mod job;
 mod lineage;
 mod lookup;
 mod node;
 mod operation;
+pub mod query;
 mod text;
 
 pub use builder::LineageBuilder;
@@ -22,11 +25,15 @@ pub use diagnostic::{Category, Diagnostic};
 pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
 pub use draft::Draft;
 pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, VersionPair};
+pub use formula::{
+    Clause, ClauseKind, Definition, Definitions, Explanation, Formula, Formulas, Part, Roles, Step, explain, set_name,
+};
 pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};
 pub use lookup::{NameError, Subject};
 pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version};
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
+pub use query::last_part;
 pub use text::Text;
 
 /// Names that stand for something other than a stored table or column.

@@ -30,6 +30,8 @@ pub struct Config {
     pub strict: bool,
     #[serde(alias = "hide-temporary")]
     pub hide_temporary: bool,
+    /// The export formats that programs on PATH may add.
+    pub plugins: Vec<String>,
 }
 
 impl Config {

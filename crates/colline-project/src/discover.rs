@@ -79,7 +79,7 @@ fn project_of<'p>(path: &'p Path, options: &Options) -> Option<&'p Path> {
         .then_some(folder)
 }
 
-fn is_sql(path: &Path) -> bool {
+pub(crate) fn is_sql(path: &Path) -> bool {
     path.extension().is_some_and(|extension| SQL_EXTENSIONS.iter().any(|sql| extension.eq_ignore_ascii_case(sql)))
 }
 

@@ -42,6 +42,15 @@ pub enum Error {
     /// The address of a live catalog could not be understood. The message never repeats it.
     #[error("cannot use the connection: {0}")]
     Connection(String),
+    /// A commit's files could not be read.
+    #[error("cannot read git:{revision}: {cause}")]
+    #[non_exhaustive]
+    Git {
+        /// The revision, as given.
+        revision: String,
+        /// Why.
+        cause: String,
+    },
     /// The worker threads could not be started.
     #[error("cannot start the worker threads: {0}")]
     Threads(io::Error),

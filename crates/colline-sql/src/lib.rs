@@ -3,6 +3,7 @@
 
 mod bind;
 mod catalog;
+mod compare;
 mod derive;
 mod dialect;
 mod expr;
@@ -18,6 +19,7 @@ mod secrets;
 mod syntax;
 
 pub use catalog::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
+pub use compare::is_same_expression;
 pub use dialect::{Dialect, UnknownDialect};
 pub use limits::MAX_SCRIPT_BYTES;
 pub use link::{Model, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id};

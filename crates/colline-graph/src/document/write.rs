@@ -175,6 +175,7 @@ fn edge<W: Write>(json: &mut Json<W>, listed: &Listed) {
                 json.key("operations").objects(derivation.operations.iter().map(AsRef::as_ref), operation);
             });
             json.optional("derivations_omitted", Some(&edge.derivations_omitted).filter(|count| **count > 0));
+            json.optional("by_star", edge.by_star.then_some(&true));
             json.list("except", &edge.except);
             json.object_list("files", &edge.files, file);
             json.object_list("target_files", &edge.target_files, file);
@@ -241,6 +242,16 @@ fn job<W: Write>(json: &mut Json<W>, job: &Job) {
     json.object_list("mentions", &job.mentions, |json, named| {
         json.entry("table", &named.table);
         json.entry("column", &named.column);
+    });
+    json.optional("amends", job.amends.then_some(&true));
+    json.object_list("formulas", &job.formulas, |json, formula| {
+        json.optional("table", formula.table.as_ref());
+        json.entry("column", &formula.column);
+        json.key("parts").serialized(&formula.parts);
+    });
+    json.object_list("clauses", &job.clauses, |json, clause| {
+        json.key("kind").serialized(&clause.kind);
+        json.key("parts").serialized(&clause.parts);
     });
 }
 

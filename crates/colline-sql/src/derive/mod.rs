@@ -1,5 +1,6 @@
 //! Lineage as an analysis of one plan: which stored columns reach each write, and how.
 
+mod formula;
 mod operation;
 mod print;
 mod reach;
@@ -8,7 +9,8 @@ mod trace;
 use std::sync::Arc;
 
 use colline_graph::{
-    Certainty, Derivation, Edge, Operation, OperationKind, RowEdge, RowKind, Text, Transformation, marker,
+    Certainty, Clause, Derivation, Edge, Formula, Operation, OperationKind, RowEdge, RowKind, Text, Transformation,
+    marker,
 };
 use indexmap::{IndexMap, IndexSet};
 pub(crate) use print::print;
@@ -16,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::reach::Influence;
 use self::trace::{Origin, Traces};
-use crate::plan::{Dataset, Definition, Mode, Operator, Plan, Write};
+use crate::plan::{Dataset, Definition, Mode, Operator, Plan, RelationId, Write};
 
 /// What one statement reads and writes.
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub(crate) struct StatementLineage {
     pub writes: Vec<WriteLineage>,
     /// Stored columns that it names and that are on none of its edges.
     pub mentions: Vec<(Dataset, Text)>,
+    pub formulas: Vec<Formula>,
+    pub clauses: Vec<Clause>,
 }
 
 /// The edges have no node ids yet, since only the linker knows those of files and variables.
@@ -43,14 +47,17 @@ pub(crate) struct Reading {
     pub after_write: bool,
 }
 
-pub(crate) fn derive(plan: &Plan) -> StatementLineage {
-    let influences: Vec<Vec<Influence>> = plan.writes.iter().map(|write| reach::influences(plan, write)).collect();
+/// With `spells_all`, every column has a formula, as it needs to where the statement shares its job with another.
+pub(crate) fn derive(plan: &Plan, spells_all: bool) -> StatementLineage {
+    let reached: Vec<Vec<RelationId>> = plan.writes.iter().map(|write| reach::relations(plan, write)).collect();
+    let influences: Vec<Vec<Influence>> = reached.iter().map(|relations| reach::influences(plan, relations)).collect();
+    let is_named = named_columns(plan);
     let traces = Traces::new(plan, &influences);
     let writes: Vec<WriteLineage> = plan
         .writes
         .iter()
         .zip(&influences)
-        .map(|(write, influences)| write_lineage(plan, &traces, write, influences))
+        .map(|(write, influences)| write_lineage(plan, &traces, write, influences, &is_named))
         .collect();
 
     let mut inputs: IndexSet<&Dataset, FxBuildHasher> = IndexSet::default();
@@ -66,14 +73,26 @@ pub(crate) fn derive(plan: &Plan) -> StatementLineage {
         .filter(|write| !matches!(write.mode, Mode::Delete | Mode::Standing))
         .flat_map(|write| &write.edges);
     inputs.extend(feeding.map(|(reading, _)| &reading.dataset));
+    let mut relations = reached.concat();
+    relations.sort_unstable();
+    relations.dedup();
+    let (formulas, clauses) = formula::formulas_and_clauses(plan, &traces, &relations, spells_all);
     StatementLineage {
+        formulas,
+        clauses,
         inputs: inputs.into_iter().cloned().collect(),
-        mentions: mentions(plan, &traces, &writes),
+        mentions: mentions(plan, &traces, &writes, &is_named),
         writes,
     }
 }
 
-fn write_lineage(plan: &Plan, traces: &Traces, write: &Write, influences: &[Influence]) -> WriteLineage {
+fn write_lineage(
+    plan: &Plan,
+    traces: &Traces,
+    write: &Write,
+    influences: &[Influence],
+    is_named: &[bool],
+) -> WriteLineage {
     let mut edges = Vec::with_capacity(write.columns.iter().map(|(_, column)| traces.of(*column).origins.len()).sum());
     for (name, column) in &write.columns {
         let trace = traces.of(*column);
@@ -86,6 +105,11 @@ fn write_lineage(plan: &Plan, traces: &Traces, write: &Write, influences: &[Infl
             (edge.certainty, edge.derivations_omitted) = (origin.certainty, origin.omitted);
             edge.derivations = traces.derivations(origin);
             edge.except = if *name == marker::STAR { origin.except.to_vec() } else { Vec::new() };
+            edge.by_star = write.mode == Mode::Replace
+                && *name != marker::STAR
+                && plan
+                    .stored(*column)
+                    .is_some_and(|(_, own)| own == name && !is_named[plan.original(*column).index()]);
             edges.push((reading.clone(), edge));
         }
     }
@@ -144,24 +168,39 @@ fn deletion(chooser: &RowEdge) -> Edge {
     edge
 }
 
-fn mentions(plan: &Plan, traces: &Traces, writes: &[WriteLineage]) -> Vec<(Dataset, Text)> {
+/// Whether the SQL names each column, or a copy of it.
+fn named_columns(plan: &Plan) -> Vec<bool> {
     let mut is_named: Vec<bool> = plan.columns.iter().map(|column| column.is_named).collect();
-    let mut named = Vec::new();
     for (index, column) in plan.columns.iter().enumerate().rev() {
         match &column.definition {
-            _ if !is_named[index] || traces.is_traced(index) => {}
-            Definition::Stored { scan, name, .. } => named.extend(plan.scan(*scan).map(|scan| (&scan.dataset, name))),
+            _ if !is_named[index] => {}
             Definition::Copy { of, .. } => is_named[of.index()] = true,
             Definition::Set(_, columns) | Definition::Merged(columns) | Definition::Guess(_, columns) => {
                 columns.iter().for_each(|id| is_named[id.index()] = true);
             }
-            Definition::Computed { .. } | Definition::Except(..) | Definition::Recursive(_) | Definition::Unknown => {}
+            Definition::Stored { .. }
+            | Definition::Computed { .. }
+            | Definition::Except(..)
+            | Definition::Recursive(_)
+            | Definition::Unknown => {}
+        }
+    }
+    is_named
+}
+
+fn mentions(plan: &Plan, traces: &Traces, writes: &[WriteLineage], is_named: &[bool]) -> Vec<(Dataset, Text)> {
+    let mut named = Vec::new();
+    for (_, column) in
+        plan.columns.iter().enumerate().filter(|(index, _)| is_named[*index] && !traces.is_traced(*index))
+    {
+        if let Definition::Stored { scan, name, .. } = &column.definition {
+            named.extend(plan.scan(*scan).map(|scan| (&scan.dataset, name)));
         }
     }
     // Another scan of the same table can have put the column on an edge.
     let mut on_edges: FxHashSet<(&Dataset, &Text)> = FxHashSet::default();
     for write in writes.iter().filter(|_| !named.is_empty()) {
-        on_edges.extend(write.edges.iter().flat_map(|(reading, edge)| {
+        on_edges.extend(write.edges.iter().filter(|(_, edge)| !edge.by_star).flat_map(|(reading, edge)| {
             [(&reading.dataset, &edge.source_column), (&write.target, &edge.target_column)]
         }));
         on_edges.extend(write.row_edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column)));

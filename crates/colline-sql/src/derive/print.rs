@@ -3,6 +3,7 @@
 //! A copy of a stored column is that column's name. It has its table's name too where the expression reads
 //! several tables, and a second use of one table is `orders_2`.
 
+use std::cell::RefCell;
 use std::fmt::Write;
 
 use colline_graph::Text;
@@ -40,14 +41,21 @@ pub(super) struct Printer<'p> {
     /// The uses of tables that the expression reads, in the order of FROM.
     uses: Vec<Use>,
     subquery_depth: usize,
+    /// If set, each column is added here, with how many uses of its table precede its own, and prints as a gap.
+    gaps: Option<&'p RefCell<Vec<Gap>>>,
 }
+
+type Gap = (ColumnId, u32);
+
+/// A code point that Unicode keeps out of all text.
+const GAP: char = '\u{ffff}';
 
 /// The use of a CTE that a column came through, or else its scan again, and its scan.
 type Use = (RelationId, RelationId);
 
 impl<'p> Printer<'p> {
     pub(super) fn new(plan: &'p Plan, expr: &Expr) -> Self {
-        let mut printer = Self { plan, uses: Vec::new(), subquery_depth: 0 };
+        let mut printer = Self { plan, uses: Vec::new(), subquery_depth: 0, gaps: None };
         let mut uses = Vec::new();
         expr.for_each_reference(&mut |input| {
             uses.extend(if let Input::Column(id) = input { printer.table_use(*id) } else { None })
@@ -56,6 +64,28 @@ impl<'p> Printer<'p> {
         uses.dedup();
         printer.uses = uses;
         printer
+    }
+
+    /// The expression's text, cut at each column.
+    pub(super) fn pieces(plan: &Plan, expr: &Expr) -> Vec<(Text, Option<Gap>)> {
+        let gaps = RefCell::default();
+        let text = Printer { gaps: Some(&gaps), ..Printer::new(plan, expr) }.print(expr.unbracketed());
+        let gaps: Vec<Gap> = gaps.into_inner();
+        if text.matches(GAP).count() != gaps.len() {
+            return vec![(print(plan, expr).into(), None)];
+        }
+        text.split(GAP).map(Text::from).zip(gaps.into_iter().map(Some).chain([None])).collect()
+    }
+
+    /// Whether two of the tables that it reads print under one name.
+    pub(super) fn repeats_a_name(&self) -> bool {
+        let name = |own: &Use| table_name(self.plan, own.1);
+        self.uses.len() > 64
+            || self
+                .uses
+                .iter()
+                .enumerate()
+                .any(|(at, own)| self.uses[..at].iter().any(|other| name(other) == name(own)))
     }
 
     pub(super) fn print(&self, expr: &Expr) -> String {
@@ -72,26 +102,32 @@ impl<'p> Printer<'p> {
     }
 
     fn table_use(&self, id: ColumnId) -> Option<Use> {
-        let scan = self.plan.stored(id).map(|(scan, _)| scan).filter(|scan| self.table_name(*scan).is_some())?;
+        let scan = self.plan.stored(id).map(|(scan, _)| scan).filter(|scan| table_name(self.plan, *scan).is_some())?;
         Some((if let Definition::Copy { reuse, .. } = self.plan.column(id).definition { reuse } else { scan }, scan))
     }
 
-    fn table_name(&self, scan: RelationId) -> Option<&'p str> {
-        let Dataset::Table(_, node) = &self.plan.scan(scan)?.dataset else { return None };
-        let last =
-            node.strip_suffix('"').and_then(|quoted| quoted.rsplit('"').next()).or_else(|| node.rsplit('.').next());
-        last.map(|name| name.split('@').next().filter(|name| !name.is_empty()).unwrap_or(name))
-    }
-
     fn column(&self, id: ColumnId, out: &mut String) {
+        if let Some(gaps) = self.gaps {
+            let dataset = |own: &Use| self.plan.scan(own.1).map(|scan| &scan.dataset);
+            let earlier = |own: Use| {
+                self.uses
+                    .iter()
+                    .take_while(|other| **other < own)
+                    .take(64)
+                    .filter(|other| dataset(other) == dataset(&own))
+                    .count()
+            };
+            gaps.borrow_mut().push((id, self.table_use(id).map_or(0, earlier) as u32));
+            return out.push(GAP);
+        }
         if let Some(own) = self.table_use(id).filter(|_| self.uses.len() > 1) {
-            let name = self.table_name(own.1);
+            let name = table_name(self.plan, own.1);
             let earlier = self
                 .uses
                 .iter()
                 .take_while(|other| **other < own)
                 .take(64)
-                .filter(|other| self.table_name(other.1) == name)
+                .filter(|other| table_name(self.plan, other.1) == name)
                 .count();
             let name = name.unwrap_or_default();
             if earlier == 0 {
@@ -112,9 +148,9 @@ impl<'p> Printer<'p> {
         }
     }
 
-    /// A subquery as what it selects, from which tables, under which conditions. Deeper ones are elided.
+    /// A subquery as what it selects, from which tables, under which conditions. Deeper ones are elided, except in a formula.
     fn subquery(&self, relation: RelationId, values: &[ColumnId], out: &mut String) {
-        if self.subquery_depth >= 2 {
+        if self.subquery_depth >= 2 && self.gaps.is_none() {
             return out.push_str("(SELECT ...)");
         }
         let mut clauses = Vec::new();
@@ -170,25 +206,18 @@ impl<'p> Printer<'p> {
     }
 
     fn inner(&self, expr: &Expr, out: &mut String) {
-        Self { subquery_depth: self.subquery_depth + 1, ..Self::new(self.plan, expr) }.write(expr.unbracketed(), out);
+        let inner = Self { subquery_depth: self.subquery_depth + 1, gaps: self.gaps, ..Self::new(self.plan, expr) };
+        crate::limits::with_stack(|| inner.write(expr.unbracketed(), out));
     }
 
     fn tables(&self, id: RelationId, depth: usize, out: &mut String) {
         let relation = self.plan.relation(id);
         match (&relation.operator, &relation.inputs[..]) {
-            (Operator::Scan(_), _) if let Some(name) = self.table_name(id) => identifier(name, out),
+            (Operator::Scan(_), _) if let Some(name) = table_name(self.plan, id) => identifier(name, out),
             (Operator::Expand(calls), []) => calls.iter().for_each(|call| self.inner(call, out)),
             (Operator::Join(kind, conditions), [left, right]) if depth < 8 => {
                 self.tables(*left, depth + 1, out);
-                out.push_str(match kind {
-                    JoinKind::Inner => " JOIN ",
-                    JoinKind::Left => " LEFT JOIN ",
-                    JoinKind::Right => " RIGHT JOIN ",
-                    JoinKind::Full => " FULL JOIN ",
-                    JoinKind::Cross => " CROSS JOIN ",
-                    JoinKind::LeftSemi | JoinKind::RightSemi => " SEMI JOIN ",
-                    JoinKind::LeftAnti | JoinKind::RightAnti => " ANTI JOIN ",
-                });
+                out.push_str(join_words(*kind));
                 self.tables(*right, depth + 1, out);
                 for (index, condition) in conditions.iter().enumerate() {
                     out.push_str(if index == 0 { " ON " } else { " AND " });
@@ -197,6 +226,23 @@ impl<'p> Printer<'p> {
             }
             _ => out.push_str("(...)"),
         }
+    }
+}
+
+pub(super) fn table_name(plan: &Plan, scan: RelationId) -> Option<&str> {
+    let Dataset::Table(_, node) = &plan.scan(scan)?.dataset else { return None };
+    Some(colline_graph::last_part(node))
+}
+
+pub(super) fn join_words(kind: JoinKind) -> &'static str {
+    match kind {
+        JoinKind::Inner => " JOIN ",
+        JoinKind::Left => " LEFT JOIN ",
+        JoinKind::Right => " RIGHT JOIN ",
+        JoinKind::Full => " FULL JOIN ",
+        JoinKind::Cross => " CROSS JOIN ",
+        JoinKind::LeftSemi | JoinKind::RightSemi => " SEMI JOIN ",
+        JoinKind::LeftAnti | JoinKind::RightAnti => " ANTI JOIN ",
     }
 }
 

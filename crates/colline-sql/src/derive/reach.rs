@@ -15,7 +15,13 @@ enum Part {
     Relation(RelationId),
 }
 
-pub(super) fn influences<'p>(plan: &'p Plan, write: &Write) -> Vec<Influence<'p>> {
+pub(super) fn influences<'p>(plan: &'p Plan, relations: &[RelationId]) -> Vec<Influence<'p>> {
+    relations.iter().flat_map(|id| own_influences(&plan.relation(*id).operator)).collect()
+}
+
+/// In the plan's order.
+pub(super) fn relations(plan: &Plan, write: &Write) -> Vec<RelationId> {
+    let mut reached = Vec::new();
     let (mut seen_columns, mut seen_relations) = (vec![false; plan.columns.len()], vec![false; plan.relations.len()]);
     let mut pending: Vec<Part> =
         write.columns.iter().map(|(_, id)| Part::Column(*id)).chain([Part::Relation(write.rows)]).collect();
@@ -34,14 +40,15 @@ pub(super) fn influences<'p>(plan: &'p Plan, write: &Write) -> Vec<Influence<'p>
                 }
             }
             Part::Relation(id) if !std::mem::replace(&mut seen_relations[id.index()], true) => {
+                reached.push(id);
                 pending.extend(plan.relation(id).inputs.iter().copied().map(Part::Relation));
                 plan.relation(id).operator.expressions().for_each(|expr| push_inputs(expr, &mut pending));
             }
             Part::Column(_) | Part::Relation(_) => {}
         }
     }
-    let reached = plan.relations.iter().zip(seen_relations).filter(|(_, is_reached)| *is_reached);
-    reached.flat_map(|(relation, _)| own_influences(&relation.operator)).collect()
+    reached.sort_unstable();
+    reached
 }
 
 fn own_influences(operator: &Operator) -> impl Iterator<Item = Influence<'_>> {

@@ -138,6 +138,16 @@ impl Assembly {
 
     fn add_statement(&mut self, id: StatementId, script: &ParsedScript, mut outcome: Outcome) {
         let job = self.add_job(script, &outcome);
+        if let Some(added) = self.jobs.last_mut().filter(|_| job.is_some()) {
+            added.formulas = std::mem::take(&mut outcome.lineage.formulas);
+            added.clauses = std::mem::take(&mut outcome.lineage.clauses);
+            added.amends = outcome
+                .lineage
+                .writes
+                .iter()
+                .any(|write| write.mode == Mode::Amend && matches!(write.target, Dataset::Table(..)))
+                && !outcome.builds;
+        }
         let reads_others = |target: &Dataset| {
             outcome.lineage.inputs.iter().any(|input| input != target && !matches!(input, Dataset::Variable(_)))
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use colline_graph::{Category, Text};
+use colline_graph::{Category, Part, Text};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -131,7 +131,17 @@ impl Outcome {
         write.columns.append(&mut later_write.columns);
         write.edges.append(&mut later_write.edges);
         write.row_edges.append(&mut later_write.row_edges);
-        let later_lineage = std::mem::take(&mut later.lineage);
+        let mut later_lineage = std::mem::take(&mut later.lineage);
+        let formulas = later_lineage.formulas.iter_mut().flat_map(|formula| &mut formula.parts);
+        for part in formulas.chain(later_lineage.clauses.iter_mut().flat_map(|clause| &mut clause.parts)) {
+            if let Part::Step { step } = part {
+                *step += self.lineage.formulas.len() as u32;
+            }
+        }
+        later_lineage.formulas.retain(|formula| formula.table.is_none() || !self.lineage.formulas.contains(formula));
+        later_lineage.clauses.retain(|clause| !self.lineage.clauses.contains(clause));
+        self.lineage.formulas.extend(later_lineage.formulas);
+        self.lineage.clauses.extend(later_lineage.clauses);
         self.lineage.inputs.extend(later_lineage.inputs);
         self.lineage.mentions.extend(later_lineage.mentions);
         let values = write.edges.iter().map(|(reading, edge)| (&reading.dataset, &edge.source_column));
@@ -210,7 +220,14 @@ impl GroupBinder<'_> {
         }
         let analysed = Problem::guard(statement.at, || {
             let bound = bind(statement, &resolved, &self.scripts[task.script].text, self.rules);
-            (derive(&bound.plan), bound.schemas, bound.problems)
+            (
+                derive(
+                    &bound.plan,
+                    self.scripts[task.script].model.as_ref().is_some_and(|model| model.later_runs_from.is_some()),
+                ),
+                bound.schemas,
+                bound.problems,
+            )
         });
         match analysed {
             Ok((lineage, mut schemas, problems)) => {

@@ -1,8 +1,10 @@
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use colline::Dialect;
-use colline_project::Config;
+
+use super::inputs::{Inputs, Options, pair};
 
 /// Column-level data lineage from SQL, with no warehouse and no build step.
 #[derive(Parser)]
@@ -27,6 +29,43 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// List what a table or column comes from
+    Upstream {
+        #[arg(help = NAME_HELP)]
+        name: String,
+        #[command(flatten)]
+        walk: Walk,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// List what a table or column reaches
+    Downstream {
+        #[arg(help = NAME_HELP, required_unless_present = "tag")]
+        name: Option<String>,
+        /// In place of NAME, follow every column with this dbt tag, meta key or KEY=VALUE
+        #[arg(long)]
+        tag: Option<String>,
+        #[command(flatten)]
+        walk: Walk,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Tell what breaks if a table or column is dropped, and what changes with it
+    Impact(Question),
+    /// Give a column's formula down to its sources, with each step's joins, filters and grouping
+    Explain(Question),
+    /// List the columns that reach no target
+    Unused {
+        /// How to print the answer
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// List what changed between two versions
+    Diff(Comparison),
+    /// List what changed between two versions, and fail if that breaks anything
+    Check(Comparison),
     /// Write the lineage for another program
     Export(Export),
     /// Print a dbt model's SQL, as it was analysed
@@ -36,30 +75,150 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Print a script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
+const NAME_HELP: &str = "A table or TABLE.COLUMN; a dbt name or a unique suffix will do";
+
 #[derive(Args)]
-pub(super) struct Export {
-    /// What to write
-    #[arg(value_enum)]
-    pub format: ExportFormat,
-    /// Write to this file, not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Write the document on one line
-    #[arg(long)]
-    pub compact: bool,
-    /// Also write each row edge into `edges`, once for every column of its target
-    #[arg(long)]
-    pub indirect: bool,
+pub(super) struct Question {
+    #[arg(help = NAME_HELP)]
+    pub name: String,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
     #[command(flatten)]
     pub inputs: Inputs,
 }
 
+#[derive(Args)]
+pub(super) struct Walk {
+    /// Go at most this many edges away
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    pub depth: Option<u32>,
+    /// Follow values only, and not the columns that join, filter, group or sort
+    #[arg(long)]
+    pub no_row_edges: bool,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct Comparison {
+    /// A PATH, or git:REV[:PATH]; a commit with no path is read at NEW's
+    pub old: PathBuf,
+    /// A PATH, or git:REV[:PATH]
+    #[arg(default_value = ".")]
+    pub new: PathBuf,
+    /// Which changes exit with 1 [default: breaking for check, none for diff]
+    #[arg(long, value_enum, value_name = "CHANGES")]
+    pub fail_on: Option<FailOn>,
+    /// How to print the changes [default: text, or github for check in GitHub Actions]
+    #[arg(long, value_enum)]
+    pub format: Option<ReportFormat>,
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum FailOn {
+    Breaking,
+    Any,
+    None,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
+pub(super) enum ReportFormat {
+    Text,
+    Json,
+    /// A comment for a pull request
+    Markdown,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Args)]
+pub(super) struct Export {
+    /// What to write: one of these, or a plugin that colline.toml enables
+    #[arg(value_parser = FormatName)]
+    pub format: String,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Args)]
+pub(super) struct Writing {
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Only this table or column, with what it comes from and reaches; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    pub select: Vec<String>,
+    /// Diagrams: draw columns, not just tables
+    #[arg(long)]
+    pub columns: bool,
+    /// json: write the document on one line
+    #[arg(long)]
+    pub compact: bool,
+    /// json: also write each row edge into `edges`, once for every column of its target
+    #[arg(long)]
+    pub indirect: bool,
+    /// openlineage: post the events to this backend, with the key in OPENLINEAGE_API_KEY
+    #[arg(long)]
+    pub url: Option<String>,
+    /// openlineage: the namespace of the jobs [default: OPENLINEAGE_NAMESPACE, or that of the tables]
+    #[arg(long, value_name = "NAMESPACE")]
+    pub job_namespace: Option<String>,
+    /// Plugins: an option to pass on; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub option: Vec<(String, String)>,
+    /// Refuse to run any plugin
+    #[arg(long)]
+    pub no_plugins: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum ExportFormat {
     /// The lineage document
     Json,
+    /// A JobEvent for each table that is built, as JSON lines
+    Openlineage,
+    /// A Mermaid flowchart
+    Mermaid,
+    /// A Graphviz digraph
+    Dot,
+    /// A graph for Gephi, yEd or NetworkX
+    Graphml,
+    /// A row for each column edge
+    Csv,
+}
+
+/// Lists the built-in formats in help and completions, and takes a plugin's name too.
+#[derive(Clone)]
+struct FormatName;
+
+impl TypedValueParser for FormatName {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(ExportFormat::value_variants().iter().filter_map(ValueEnum::to_possible_value)))
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -67,72 +226,4 @@ pub(super) enum Format {
     #[default]
     Text,
     Json,
-}
-
-/// The arguments of every command that reads paths.
-#[derive(Args)]
-#[command(next_help_heading = "Reading (all but --connect can be set in colline.toml)")]
-pub(super) struct Inputs {
-    /// SQL files, folders, dbt projects or manifests, saved lineage documents, or - for standard input
-    #[arg(value_name = "PATH", default_value = ".", help_heading = None)]
-    pub paths: Vec<PathBuf>,
-    #[arg(long, help = dialect_help())]
-    dialect: Option<Dialect>,
-    /// Table definitions: JSON, DDL, an information_schema CSV, or dbt's catalog.json; may be repeated
-    #[arg(long, value_name = "FILE")]
-    schema: Vec<PathBuf>,
-    /// Read table definitions from a PostgreSQL URL or a DuckDB file; nothing is written there
-    #[arg(long, value_name = "URL|FILE", env = "COLLINE_CONNECT", hide_env_values = true)]
-    pub connect: Option<String>,
-    /// The database of names that give none
-    #[arg(long, value_name = "NAME")]
-    default_database: Option<String>,
-    /// The schema of names that give none
-    #[arg(long, value_name = "NAME")]
-    default_schema: Option<String>,
-    /// The OpenLineage namespace of the tables [default: the connection's or the dbt profile's, or "default"]
-    #[arg(long)]
-    namespace: Option<String>,
-    /// The value of a dbt var, or of a placeholder such as ${NAME}; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
-    var: Vec<(String, String)>,
-    /// The target of a dbt profile [default: the profile's]
-    #[arg(long, value_name = "NAME")]
-    target: Option<String>,
-    /// Leave temporary tables and ephemeral models out, and join the edges across them
-    #[arg(long)]
-    hide_temporary: bool,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, value_name = "COUNT")]
-    threads: Option<usize>,
-    /// Exit with 1 if there is any diagnostic
-    #[arg(long)]
-    strict: bool,
-}
-
-impl Inputs {
-    /// The configuration, with each flag in place of its key.
-    pub(super) fn over(self, config: Config) -> Config {
-        Config {
-            dialect: self.dialect.or(config.dialect),
-            schema: if self.schema.is_empty() { config.schema } else { self.schema },
-            default_database: self.default_database.or(config.default_database),
-            default_schema: self.default_schema.or(config.default_schema),
-            namespace: self.namespace.or(config.namespace),
-            var: config.var.into_iter().chain(self.var).collect(),
-            target: self.target.or(config.target),
-            threads: self.threads.or(config.threads),
-            strict: self.strict || config.strict,
-            hide_temporary: self.hide_temporary || config.hide_temporary,
-        }
-    }
-}
-
-fn dialect_help() -> String {
-    let names: Vec<&str> = Dialect::ALL.iter().map(|dialect| dialect.name()).collect();
-    format!("The dialect of the SQL: {} [default: the dbt adapter's, or generic]", names.join(", "))
-}
-
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected NAME=VALUE")
 }

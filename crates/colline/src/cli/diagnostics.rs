@@ -8,7 +8,7 @@ use colline::{Category, Diagnostic, Lineage};
 use colline_project::{Analysis, read_text};
 use colline_sql::mask_credentials;
 
-use super::output::printable;
+use super::output::{has_colour, printable, say};
 use super::summary::counted;
 
 const STANDARD_INPUT: &str = "<stdin>";
@@ -18,8 +18,7 @@ const MAX_WARNINGS: usize = 10;
 const LINE_REACH: usize = 200;
 
 pub(super) fn write_in_sources(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
-    let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
-    let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() };
+    let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
     for diagnostics in analysis.lineage.diagnostics().chunk_by(|a, b| a.file == b.file) {
         let text = match &diagnostics[0].file {
             // A saved document could name any file, and its sources may have changed since.
@@ -76,17 +75,14 @@ pub(super) fn tally(lineage: &Lineage) -> String {
 
 /// Says on standard error that a result is incomplete, and where.
 pub(super) fn warn<'d>(diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
-    let (mut diagnostics, mut out) = (diagnostics.into_iter(), io::stderr().lock());
-    for diagnostic in diagnostics.by_ref().take(MAX_WARNINGS) {
-        let place = format!(
-            "{}:{}:{}",
-            diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT),
-            diagnostic.line.unwrap_or(1),
-            diagnostic.column.unwrap_or(1)
-        );
-        let _ = writeln!(out, "{}", printable(&format!("warning: {place}: {diagnostic}")));
-    }
+    let mut diagnostics = diagnostics.into_iter();
+    diagnostics.by_ref().take(MAX_WARNINGS).for_each(|diagnostic| say(&format!("warning: {}", with_place(diagnostic))));
     if let more @ 1.. = diagnostics.count() {
-        let _ = writeln!(out, "warning: {more} more; `colline analyze` shows them all");
+        say(&format!("warning: {more} more; `colline analyze` shows them all"));
     }
+}
+
+pub(super) fn with_place(diagnostic: &Diagnostic) -> String {
+    let file = diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT);
+    format!("{file}:{}:{}: {diagnostic}", diagnostic.line.unwrap_or(1), diagnostic.column.unwrap_or(1))
 }

@@ -1,19 +1,25 @@
 //! Runs a command. Results go to standard output, and warnings to standard error.
 
+mod answers;
 mod arguments;
+mod compare;
 mod diagnostics;
+mod export;
+mod inputs;
 mod output;
+mod plugin;
+mod questions;
 mod render;
+mod report;
 mod summary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
-use colline::JsonOptions;
-use colline_project::Analysis;
+use clap::{CommandFactory, Parser};
+use colline_graph::query::Direction;
 
-use self::arguments::{Arguments, Command, Export, ExportFormat, Format, Inputs};
+use self::arguments::{Arguments, Command, FailOn, Format};
 
 /// Why a command could not run.
 #[derive(Debug, thiserror::Error)]
@@ -28,43 +34,54 @@ enum Failure {
     Write { place: String, cause: io::Error },
 }
 
-const FINDINGS: u8 = 1;
+/// How a command that could run has ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Done = 0,
+    Findings = 1,
+}
+
 const COULD_NOT_RUN: u8 = 2;
 
 pub(crate) fn run() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Analyze { inputs, format } => with_analysis(inputs, |analysis| {
+    match execute(Arguments::parse().command) {
+        Ok(outcome) => ExitCode::from(outcome as u8),
+        Err(failure) => {
+            output::say(&format!("error: {failure}"));
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<Outcome, Failure> {
+    match command {
+        Command::Analyze { inputs, format } => inputs.with_analysis(|analysis| {
             output::to_standard_output(|out| match format {
                 Format::Text => summary::write_text(analysis, out),
                 Format::Json => summary::write_json(analysis, out),
             })
         }),
-        Command::Export(Export { format: ExportFormat::Json, inputs, output, compact, indirect }) => {
-            with_analysis(inputs, |analysis| {
-                let write = |out: &mut dyn Write| {
-                    analysis.lineage.write_json(out, JsonOptions::default().compact(compact).indirect(indirect))
-                };
-                output::to_file_or_standard_output(output.as_deref(), write)?;
-                diagnostics::warn(analysis.lineage.diagnostics());
-                Ok(())
-            })
+        Command::Upstream { name, walk, inputs } => questions::reach(Direction::Upstream, &name, &walk, inputs),
+        Command::Downstream { name, tag: Some(tag), walk, mut inputs } => {
+            // With a tag there is no name, so what was taken for one is a path.
+            inputs.paths.splice(0..0, name.map(Into::into));
+            questions::tagged(&tag, &walk, inputs)
         }
-        Command::Render { model, inputs } => with_analysis(inputs, |analysis| render::run(analysis, &model)),
-    };
-    outcome.unwrap_or_else(|failure| {
-        let _ = writeln!(io::stderr(), "error: {}", output::printable(&failure.to_string()));
-        ExitCode::from(COULD_NOT_RUN)
-    })
-}
-
-fn with_analysis(inputs: Inputs, show: impl FnOnce(&Analysis) -> Result<(), Failure>) -> Result<ExitCode, Failure> {
-    let (paths, connection) = (inputs.paths.clone(), inputs.connect.clone().filter(|address| !address.is_empty()));
-    let config = inputs.over(colline_project::Config::for_paths(&paths)?);
-    let analyzer = connection.into_iter().fold(config.analyzer(), colline::Analyzer::connect);
-    let analysis = colline_project::analyze(&analyzer, &paths, &mut io::stdin().lock())?;
-    show(&analysis)?;
-    let has_findings = config.strict && !analysis.lineage.diagnostics().is_empty();
-    // The process is about to end, and freeing a large graph piece by piece takes a tenth of the run.
-    std::mem::forget(analysis);
-    Ok(if has_findings { ExitCode::from(FINDINGS) } else { ExitCode::SUCCESS })
+        Command::Downstream { name, tag: None, walk, inputs } => {
+            questions::reach(Direction::Downstream, &name.unwrap_or_default(), &walk, inputs)
+        }
+        Command::Impact(question) => questions::impact(question),
+        Command::Explain(question) => questions::explain(question),
+        Command::Unused { format, inputs } => questions::unused(format, inputs),
+        Command::Diff(comparison) => compare::run(comparison, FailOn::None),
+        Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
+        Command::Export(export) => export::run(export),
+        Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "colline", &mut script);
+            output::to_standard_output(|out: &mut dyn Write| out.write_all(&script))
+        }
+    }
 }

@@ -4,30 +4,42 @@ use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
+use std::sync::OnceLock;
 
-use super::Failure;
+use annotate_snippets::renderer::{AnsiColor, Style};
+use anstream::{AutoStream, ColorChoice};
+use colline::Text;
+
+use super::{Failure, Outcome};
 
 /// A reader that has gone away, as `head` does, is no failure.
-pub(super) fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
+pub(super) fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Failure> {
+    match buffered(io::stdout().lock(), write) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::Write { place: "standard output".into(), cause })
         }
-        _ => Ok(()),
+        _ => Ok(Outcome::Done),
     }
 }
 
 pub(super) fn to_file_or_standard_output(
     path: Option<&Path>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Failure> {
+) -> Result<Outcome, Failure> {
     match path.filter(|path| path.as_os_str() != "-") {
         Some(path) => {
-            replace_file(path, write).map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
+            let _ = HAS_COLOUR.set(false);
+            replace_file(path, write)
+                .map(|()| Outcome::Done)
+                .map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
         }
         None => to_standard_output(write),
     }
+}
+
+fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    write(&mut out).and_then(|()| out.flush())
 }
 
 /// Writes beside the file and renames, so that a failure leaves the old file whole.
@@ -35,7 +47,7 @@ fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()
     let existing = fs::metadata(path).ok();
     // A device or a pipe must not be replaced.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return write(&mut File::create(path)?);
+        return buffered(File::create(path)?, write);
     }
     let path = path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path));
     let create = |path: &Path| File::options().write(true).create_new(true).open(path);
@@ -43,7 +55,7 @@ fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()
         .prefix(".colline-")
         .make_in(path.parent().unwrap_or(&path), create)
         .map_err(|cause| io::Error::from(cause.kind()))?;
-    write(&mut file)?;
+    buffered(&mut file, write)?;
     existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
     file.persist(&path).map(drop).map_err(|failure| failure.error)
 }
@@ -62,4 +74,44 @@ pub(super) fn printable(text: &str) -> Cow<'_, str> {
 pub(super) fn printable_lines(text: &str) -> String {
     let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
     text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// A line on standard error. There is nowhere to report a failure to write it.
+pub(super) fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+/// `file:line`, or as much of that as is known.
+pub(super) fn place(file: Option<&Text>, line: Option<u32>) -> String {
+    file.map(|file| line.map_or(file.to_string(), |line| format!("{file}:{line}"))).unwrap_or_default()
+}
+
+/// Whether results go to a terminal that wants colour.
+static HAS_COLOUR: OnceLock<bool> = OnceLock::new();
+
+pub(super) fn has_colour() -> bool {
+    *HAS_COLOUR.get_or_init(|| AutoStream::choice(&io::stdout()) != ColorChoice::Never)
+}
+
+pub(super) enum Tone {
+    Plain,
+    Heading,
+    Warning,
+    Error,
+}
+
+pub(super) fn toned(tone: Tone, text: &str) -> String {
+    let style = match tone {
+        _ if !has_colour() => Style::new(),
+        Tone::Plain => Style::new(),
+        Tone::Heading => Style::new().bold(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Error => AnsiColor::Red.on_default().bold(),
+    };
+    format!("{style}{}{style:#}", printable(text))
 }

@@ -2,9 +2,9 @@
 
 use colline_project::Analysis;
 
-use super::{Failure, diagnostics, output};
+use super::{Failure, Outcome, diagnostics, output};
 
-pub(super) fn run(analysis: &Analysis, name: &str) -> Result<(), Failure> {
+pub(super) fn run(analysis: &Analysis, name: &str) -> Result<Outcome, Failure> {
     let lineage = &analysis.lineage;
     let subject = lineage.find(name)?;
     let node = lineage.node(&subject.table).filter(|_| subject.column.is_none());

@@ -1,0 +1,42 @@
+//! A row for each column edge.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use colline_graph::Lineage;
+
+const HEADER: [&str; 7] =
+    ["relation", "column", "upstream_relation", "upstream_column", "transform", "verification", "expression"];
+
+pub fn write_csv(lineage: &Lineage, out: &mut dyn Write) -> io::Result<()> {
+    let mut edges: Vec<_> = lineage.edges().iter().collect();
+    edges.sort_by_key(|edge| (&edge.target, &edge.target_column));
+    let mut writer = csv::Writer::from_writer(out);
+    let mut write = |cells: [&str; 7]| {
+        // The caller must be able to tell a closed pipe.
+        writer.write_record(cells.map(|cell| inert(cell).into_owned())).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(cause) => cause,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    };
+    write(HEADER)?;
+    for edge in edges {
+        let (kind, expression) = (
+            edge.transformation.as_ref().map_or("", |kind| kind.as_str()),
+            edge.expression.as_deref().unwrap_or_default(),
+        );
+        for target in edge.target_ids() {
+            edge.source_ids().iter().try_for_each(|source| {
+                write([&target, &edge.target_column, source, &edge.source_column, kind, "", expression])
+            })?;
+        }
+    }
+    writer.flush()
+}
+
+/// A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe.
+fn inert(cell: &str) -> Cow<'_, str> {
+    let is_live = cell.starts_with(['\t', '\r', '\n'])
+        || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_live { format!("'{cell}").into() } else { cell.into() }
+}

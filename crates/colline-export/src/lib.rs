@@ -1,0 +1,15 @@
+//! A lineage graph, written for other tools. Each format escapes names in its own way, so that they stay text.
+
+mod csv;
+mod diagram;
+mod dot;
+mod graphml;
+mod mermaid;
+mod openlineage;
+mod post;
+
+pub use diagram::Diagram;
+pub use openlineage::{EventOptions, events};
+pub use post::Backend;
+
+pub use self::csv::write_csv;

@@ -1,0 +1,95 @@
+//! Sends events to an OpenLineage backend, as the official Python client does.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+use ureq::http::Uri;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+const USUAL_ENDPOINT: &str = "api/v1/lineage";
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The wait before each retry, in milliseconds: nine seconds in all.
+const WAITS: [u64; 5] = [0, 600, 1_200, 2_400, 4_800];
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Backend {
+    agent: ureq::Agent,
+    url: String,
+    /// The address without its user, its password or its query.
+    shown: String,
+    api_key: Option<String>,
+}
+
+impl Backend {
+    /// `url` is the server's, or that of its lineage route.
+    pub fn new(url: &str, endpoint: Option<&str>, api_key: Option<String>) -> Result<Self, String> {
+        let (base, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
+        let (base, endpoint) = (base.trim_end_matches('/'), endpoint.unwrap_or(USUAL_ENDPOINT).trim_matches('/'));
+        let url = if base.ends_with(endpoint) { format!("{base}{query}") } else { format!("{base}/{endpoint}{query}") };
+        let parsed = url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        let uri = parsed.ok_or("the URL is not an http:// or https:// address")?;
+        let host = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let shown = format!("{}://{host}{}", uri.scheme_str().unwrap_or_default(), uri.path());
+
+        #[allow(deprecated, reason = "the other provider adds minutes to the build")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let roots = rustls_native_certs::load_native_certs()
+            .certs
+            .into_iter()
+            .map(|root| Certificate::from_der(&root).to_owned());
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider)
+            .root_certs(RootCerts::from(roots))
+            .build();
+        // A redirect would turn the POST into a GET, which a server could accept with the event lost.
+        let config = ureq::Agent::config_builder()
+            .tls_config(tls)
+            .timeout_global(Some(TIMEOUT))
+            .http_status_as_error(false)
+            .max_redirects(0);
+        Ok(Self { agent: config.build().into(), url, shown, api_key: api_key.map(|key| key.trim().into()) })
+    }
+
+    pub fn address(&self) -> &str {
+        &self.shown
+    }
+
+    /// Retries after a lost connection and after 500, 502, 503 and 504; after 429 only if the server says when.
+    pub fn post(&self, event: &Json) -> Result<(), String> {
+        let (body, mut waits) = (event.to_string(), WAITS.into_iter().map(Duration::from_millis));
+        loop {
+            let mut request = self.agent.post(&self.url).content_type("application/json");
+            if let Some(key) = &self.api_key {
+                request = request.header("Authorization", format!("Bearer {key}"));
+            }
+            let (cause, asked, is_passing) = match request.send(&body) {
+                Ok(response) if response.status().is_success() => return Ok(()),
+                Ok(response) => {
+                    let asked = response
+                        .headers()
+                        .get("Retry-After")
+                        .and_then(|wait| wait.to_str().ok()?.trim().parse().ok())
+                        .map(Duration::from_secs);
+                    let status = response.status().as_u16();
+                    let advice = if matches!(status, 401 | 403) { "; check OPENLINEAGE_API_KEY" } else { "" };
+                    (
+                        format!("the server answered {}{advice}", response.status()),
+                        asked,
+                        matches!(status, 500 | 502..=504) || (status == 429 && asked.is_some()),
+                    )
+                }
+                // These would quote the address or the key.
+                Err(ureq::Error::Http(_) | ureq::Error::BadUri(_)) => {
+                    ("the address or the API key holds a character that HTTP does not allow".into(), None, false)
+                }
+                Err(error) => (error.to_string(), None, true),
+            };
+            match waits.next().filter(|_| is_passing) {
+                Some(wait) => std::thread::sleep(asked.map_or(wait, |asked| asked.min(LONGEST_ASKED_WAIT))),
+                None => return Err(cause),
+            }
+        }
+    }
+}

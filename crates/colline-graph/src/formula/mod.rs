@@ -1,0 +1,112 @@
+//! How columns are computed: what a job holds of that, and what is worked out from it.
+
+mod compose;
+mod definition;
+mod roles;
+mod tokens;
+
+pub use compose::{Explanation, Formulas, Step, explain};
+pub use definition::{Definition, Definitions, set_name};
+pub use roles::Roles;
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+
+/// How a job computes one value, where its edges' `expression` does not say all of that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Formula {
+    /// The node that it is a column of. A step inside the statement has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<Text>,
+    /// The column's name.
+    pub column: Text,
+    /// Its SQL.
+    pub parts: Vec<Part>,
+}
+
+/// A piece of a formula or a clause.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Part {
+    /// SQL that holds no column.
+    Text(Text),
+    /// A stored column.
+    Column {
+        /// The node's id.
+        table: Text,
+        /// The column's name.
+        column: Text,
+        /// How many other uses of the table come before this one in the expression, as in a self join.
+        #[serde(default, skip_serializing_if = "is_zero")]
+        repeat: u32,
+    },
+    /// The value of an earlier formula of the same job.
+    Step {
+        /// Its position, from 0.
+        step: u32,
+    },
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+/// A clause that decides which rows a job writes, or their order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Clause {
+    /// What it does.
+    pub kind: ClauseKind,
+    /// Its SQL, with its keywords.
+    pub parts: Vec<Part>,
+}
+
+/// What a [`Clause`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ClauseKind {
+    /// A join of any kind.
+    Join,
+    /// WHERE, HAVING or QUALIFY.
+    Filter,
+    /// GROUP BY, DISTINCT or PIVOT.
+    GroupBy,
+    /// ORDER BY.
+    Sort,
+    /// LIMIT, TOP or a sample.
+    Limit,
+}
+
+impl Formula {
+    /// A column's formula, or with no table a step's.
+    pub fn new(table: Option<Text>, column: Text, parts: Vec<Part>) -> Self {
+        Self { table, column, parts }
+    }
+}
+
+impl Clause {
+    /// A clause of this kind.
+    pub fn new(kind: ClauseKind, parts: Vec<Part>) -> Self {
+        Self { kind, parts }
+    }
+}
+
+impl Part {
+    pub(crate) fn text(text: impl Into<Text>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub(crate) fn column(table: &Text, column: &Text) -> Self {
+        Self::Column { table: table.clone(), column: column.clone(), repeat: 0 }
+    }
+}
+
+impl crate::Job {
+    pub(crate) fn parts_mut(&mut self) -> impl Iterator<Item = &mut Part> {
+        let formulas = self.formulas.iter_mut().flat_map(|formula| &mut formula.parts);
+        formulas.chain(self.clauses.iter_mut().flat_map(|clause| &mut clause.parts))
+    }
+}

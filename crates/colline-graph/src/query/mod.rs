@@ -1,0 +1,17 @@
+//! Questions about a graph. Each answer says what makes it incomplete.
+
+mod impact;
+mod index;
+mod reach;
+mod select;
+mod tagged;
+mod unused;
+mod walk;
+
+pub use impact::{Impact, Place, impact};
+pub use index::{Gaps, Index, ShortNames, last_part};
+pub use reach::{Reach, Reached, reach};
+pub use select::select;
+pub use tagged::{Exposed, TagUse, Tagged, tagged};
+pub use unused::{Unused, unused};
+pub use walk::{Direction, Via};

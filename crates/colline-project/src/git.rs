@@ -1,0 +1,211 @@
+//! A commit's files, copied to a temporary folder. The work tree and the index are left alone.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use colline_dbt::PROJECT_FILE;
+
+use crate::discover::{absolute, is_sql};
+use crate::{Config, Error};
+
+/// What a project can need besides its SQL.
+const OTHER_EXTENSIONS: [&str; 6] = ["yml", "yaml", "csv", "py", "md", "json"];
+const SETTINGS: [&str; 3] = ["colline.toml", ".gitignore", ".dbtignore"];
+
+/// What a dbt project has beside it that is seldom committed. The work tree's stands in, so both sides see the same.
+const UNTRACKED: [&str; 3] = ["dbt_packages", "profiles.yml", "target/catalog.json"];
+
+const LINK_MODE: &str = "120000";
+
+pub struct Revision {
+    folder: tempfile::TempDir,
+    /// The copy of the path that was asked for.
+    pub path: PathBuf,
+}
+
+struct Entry {
+    mode: String,
+    object: String,
+    path: PathBuf,
+}
+
+fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    // A partial clone would otherwise fetch what it lacks.
+    command.arg("-C").arg(folder).env("GIT_NO_LAZY_FETCH", "1").env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null());
+    command
+}
+
+fn output(command: &mut Command) -> Result<String, String> {
+    let output = command.output().map_err(|cause| format!("the git program cannot be run: {cause}"))?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(text(&output.stderr).lines().next().unwrap_or_default().replace("fatal: ", ""))
+    }
+}
+
+impl Revision {
+    /// `path` as it is in `revision`. It need not exist in the work tree.
+    pub fn read(revision: &str, path: &Path) -> Result<Self, Error> {
+        Self::copy(revision, path).map_err(|cause| Error::Git { revision: revision.into(), cause })
+    }
+
+    fn copy(revision: &str, path: &Path) -> Result<Self, String> {
+        let whole = std::path::absolute(path).map_err(|cause| cause.to_string())?;
+        let existing = whole.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
+        let located = output(git(existing).args(["rev-parse", "--show-toplevel", "--show-prefix"]))?;
+        let (top, prefix) = located.split_once('\n').unwrap_or_default();
+        let (top, within) = (
+            Path::new(top),
+            Path::new(prefix.trim_end_matches('\n')).join(whole.strip_prefix(existing).unwrap_or(&whole)),
+        );
+        let within: PathBuf = within.components().collect();
+        let tree = output(git(top).args([
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &format!("{revision}^{{tree}}"),
+        ]))
+        .map_err(|_| "there is no such revision here; a shallow clone may need `git fetch`")?;
+        let entries = entries(&output(git(top).args(["ls-tree", "-r", "-z", tree.trim()]))?);
+
+        let folder = tempfile::Builder::new().prefix("colline-").tempdir().map_err(|cause| cause.to_string())?;
+        let copy =
+            Self { path: absolute(folder.path(), true).map_err(|cause| cause.to_string())?.join(&within), folder };
+        copy.fill(top, &entries, &within).map_err(|cause| cause.to_string())?;
+        if copy.path.exists() { Ok(copy) } else { Err(format!("it has no SQL or dbt project at {}", path.display())) }
+    }
+
+    fn fill(&self, top: &Path, entries: &[Entry], within: &Path) -> io::Result<()> {
+        let root = self.folder.path();
+        // It ends the search for `colline.toml` and for ignore files, as the real one does.
+        std::fs::create_dir(root.join(".git"))?;
+        let is_named = |entry: &Entry, names: &[&str]| {
+            entry.path.file_name().is_some_and(|name| names.iter().any(|own| name == *own))
+        };
+        let projects =
+            entries.iter().filter(|entry| is_named(entry, &[PROJECT_FILE])).filter_map(|entry| entry.path.parent());
+        let projects: Vec<&Path> = projects.collect();
+        // A dbt project can take its packages and its macros from anywhere in the repository.
+        let has_project = projects.iter().any(|project| project.starts_with(within) || within.starts_with(project));
+        let is_wanted = |entry: &&Entry| {
+            let is_other = || {
+                entry
+                    .path
+                    .extension()
+                    .is_some_and(|extension| OTHER_EXTENSIONS.iter().any(|own| extension.eq_ignore_ascii_case(own)))
+            };
+            let is_near = entry.path.starts_with(within) || has_project;
+            entry.path == within
+                || is_named(entry, &SETTINGS)
+                || (is_near && (is_sql(&entry.path) || entry.mode == LINK_MODE))
+                || (has_project && is_other() && projects.iter().any(|project| entry.path.starts_with(project)))
+        };
+        write_files(top, root, &entries.iter().filter(is_wanted).collect::<Vec<_>>())?;
+
+        let schemas =
+            Config::for_paths(std::slice::from_ref(&self.path)).map(|config| config.schema).unwrap_or_default();
+        let real_root = absolute(root, true)?;
+        let schemas: Vec<PathBuf> =
+            schemas.iter().filter_map(|schema| inside(schema.strip_prefix(&real_root).ok()?)).collect();
+        write_files(
+            top,
+            root,
+            &entries.iter().filter(|entry| schemas.contains(&entry.path) && !is_wanted(entry)).collect::<Vec<_>>(),
+        )?;
+
+        let submodules = entries.iter().filter(|entry| entry.mode == "160000").map(|entry| entry.path.clone());
+        let beside_projects = projects.iter().flat_map(|project| UNTRACKED.map(|name| project.join(name)));
+        let borrowed = submodules
+            .chain(beside_projects)
+            .chain(schemas)
+            .filter(|path| top.join(path).exists() && root.join(path).symlink_metadata().is_err());
+        borrowed.into_iter().try_for_each(|path| link(&top.join(&path), root, &path))
+    }
+}
+
+/// The path with no `..` in it, if it stays inside the folder that it starts from.
+fn inside(path: &Path) -> Option<PathBuf> {
+    path.components().try_fold(PathBuf::new(), |mut plain, part| match part {
+        Component::Normal(name) => Some(plain.join(name)),
+        Component::CurDir => Some(plain),
+        Component::ParentDir => plain.pop().then_some(plain),
+        Component::RootDir | Component::Prefix(_) => None,
+    })
+}
+
+fn entries(listing: &str) -> Vec<Entry> {
+    let entry = |line: &str| {
+        let (facts, path) = line.split_once('\t')?;
+        let [mode, _, object] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
+        Some(Entry { mode: mode.into(), object: object.into(), path: inside(Path::new(path))? })
+    };
+    listing.split('\0').filter_map(entry).collect()
+}
+
+/// Whether writing here would go through a link, and so perhaps outside the copy.
+fn is_behind_link(root: &Path, path: &Path) -> bool {
+    path.ancestors().any(|above| !above.as_os_str().is_empty() && root.join(above).is_symlink())
+}
+
+fn link(target: &Path, root: &Path, path: &Path) -> io::Result<()> {
+    if is_behind_link(root, path) || root.join(path).exists() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(root.join(path).parent().unwrap_or(root))?;
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, root.join(path));
+    #[cfg(not(unix))]
+    return if target.is_file() { std::fs::copy(target, root.join(path)).map(drop) } else { Ok(()) };
+}
+
+/// One `git cat-file` gives every file.
+fn write_files(top: &Path, root: &Path, entries: &[&Entry]) -> io::Result<()> {
+    let entries: Vec<&&Entry> = entries.iter().filter(|entry| entry.mode != "160000").collect();
+    if entries.is_empty() {
+        return Ok(());
+    }
+    let mut child = git(top)
+        .args(["cat-file", "--batch", "--buffer"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let (Some(mut requests), Some(answers)) = (child.stdin.take(), child.stdout.take()) else {
+        return Err(io::Error::other("git has no pipes"));
+    };
+    let asked: String = entries.iter().flat_map(|entry| [&entry.object, "\n"]).collect();
+    let written = std::thread::scope(|scope| {
+        scope.spawn(move || requests.write_all(asked.as_bytes()));
+        let (mut answers, mut links, mut made) = (BufReader::new(answers), Vec::new(), Path::new(""));
+        for entry in entries {
+            let mut header = String::new();
+            answers.read_line(&mut header)?;
+            let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse().ok());
+            let mut content = answers.by_ref().take(
+                size.ok_or_else(|| io::Error::other(format!("git lacks the content of {}", entry.path.display())))?,
+            );
+            if entry.mode == LINK_MODE {
+                links.push((io::read_to_string(content)?, &entry.path));
+            } else {
+                let folder = entry.path.parent().unwrap_or(made);
+                if std::mem::replace(&mut made, folder) != folder && !is_behind_link(root, folder) {
+                    std::fs::create_dir_all(root.join(folder))?;
+                }
+                io::copy(&mut content, &mut std::fs::File::create_new(root.join(&entry.path))?)?;
+            }
+            answers.read_exact(&mut [0])?;
+        }
+        // A link out of the repository means there what it means in the work tree.
+        links.into_iter().try_for_each(|(target, path)| {
+            let from_top = path.with_file_name(&target);
+            link(&inside(&from_top).map_or(top.join(&from_top), |plain| root.join(plain)), root, path)
+        })
+    });
+    child.wait()?;
+    written
+}

@@ -1,0 +1,129 @@
+//! The `export` command.
+
+use std::io::Write;
+
+use colline::{JsonOptions, Lineage};
+use colline_export::{Backend, Diagram, EventOptions};
+use colline_graph::query::select;
+use serde_json::Value as Json;
+
+use super::arguments::{Export, ExportFormat, Writing};
+use super::output::{say, to_file_or_standard_output};
+use super::summary::counted;
+use super::{Failure, Outcome, diagnostics, plugin};
+
+/// Mermaid refuses a larger diagram unless its `maxEdges` is raised.
+const MERMAID_EDGES: usize = 500;
+
+pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome, Failure> {
+    let built_in = <ExportFormat as clap::ValueEnum>::from_str(&format, true).ok();
+    writing.check_flags(built_in)?;
+    if built_in.is_none() {
+        plugin::check_enabled(&format, &inputs.config()?, writing.no_plugins)?;
+    }
+    inputs.with_analysis(|analysis| {
+        let subjects = writing.select.iter().map(|name| analysis.lineage.find(name)).collect::<Result<Vec<_>, _>>()?;
+        let part = (!subjects.is_empty()).then(|| select(&analysis.lineage, &subjects));
+        let lineage = part.as_ref().unwrap_or(&analysis.lineage);
+        let outcome = match built_in {
+            Some(format) => write(format, lineage, &writing),
+            None => {
+                let text = plugin::run(&format, lineage, &writing)?;
+                to_file_or_standard_output(writing.output.as_deref(), |out| out.write_all(&text))
+            }
+        };
+        diagnostics::warn(lineage.diagnostics());
+        outcome
+    })
+}
+
+impl Writing {
+    /// A flag that would do nothing is refused, so that no one relies on it.
+    fn check_flags(&self, format: Option<ExportFormat>) -> Result<(), Failure> {
+        let is = |wanted: &[ExportFormat]| format.is_some_and(|format| wanted.contains(&format));
+        let flags = [
+            (self.compact && !is(&[ExportFormat::Json]), "--compact is for json"),
+            (self.indirect && !is(&[ExportFormat::Json]), "--indirect is for json"),
+            (
+                (self.url.is_some() || self.job_namespace.is_some()) && !is(&[ExportFormat::Openlineage]),
+                "--url and --job-namespace are for openlineage",
+            ),
+            (!self.option.is_empty() && format.is_some(), "--option is for a plugin's format"),
+        ];
+        flags
+            .into_iter()
+            .find(|(is_misplaced, _)| *is_misplaced)
+            .map_or(Ok(()), |(_, cause)| Err(Failure::Refused(cause.into())))
+    }
+}
+
+fn nothing(cause: &str) -> Result<Outcome, Failure> {
+    say(&format!("warning: there is nothing to export: {cause}"));
+    Ok(Outcome::Findings)
+}
+
+fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<Outcome, Failure> {
+    let path = writing.output.as_deref();
+    let diagram = || Diagram::new(lineage, writing.columns);
+    match format {
+        ExportFormat::Json => {
+            let options = JsonOptions::default().compact(writing.compact).indirect(writing.indirect);
+            to_file_or_standard_output(path, |out| lineage.write_json(out, options))
+        }
+        ExportFormat::Openlineage => send_or_write_events(lineage, writing),
+        ExportFormat::Csv if lineage.edges().is_empty() => nothing("there is no column edge"),
+        ExportFormat::Csv => to_file_or_standard_output(path, |out| colline_export::write_csv(lineage, out)),
+        _ if lineage.nodes().is_empty() => nothing("there is no table"),
+        ExportFormat::Dot => to_file_or_standard_output(path, |out| diagram().write_dot(out)),
+        ExportFormat::Graphml => to_file_or_standard_output(path, |out| diagram().write_graphml(out)),
+        ExportFormat::Mermaid => {
+            let diagram = diagram();
+            if diagram.link_count() > MERMAID_EDGES {
+                say(&format!(
+                    "warning: Mermaid draws at most {MERMAID_EDGES} links by default, and this has {}; choose a part with --select",
+                    diagram.link_count()
+                ));
+            }
+            to_file_or_standard_output(path, |out| diagram.write_mermaid(out))
+        }
+    }
+}
+
+fn send_or_write_events(lineage: &Lineage, writing: &Writing) -> Result<Outcome, Failure> {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let options = EventOptions {
+        job_namespace: writing.job_namespace.clone().or(variable("OPENLINEAGE_NAMESPACE")),
+        time: variable("SOURCE_DATE_EPOCH").and_then(|seconds| seconds.parse().ok()),
+    };
+    let stored = lineage.nodes().iter().any(|node| node.temporary).then(|| lineage.clone().without_temporary());
+    let events = colline_export::events(stored.as_ref().unwrap_or(lineage), &options);
+    if events.is_empty() {
+        return nothing("no table is built");
+    }
+    if writing.url.is_none() || writing.output.is_some() {
+        to_file_or_standard_output(writing.output.as_deref(), |out: &mut dyn Write| {
+            events.iter().try_for_each(|event| writeln!(out, "{event}"))
+        })?;
+    }
+    if let Some(url) = &writing.url {
+        let backend = Backend::new(url, variable("OPENLINEAGE_ENDPOINT").as_deref(), variable("OPENLINEAGE_API_KEY"))
+            .map_err(Failure::Refused)?;
+        send(&backend, &events)?;
+    }
+    Ok(Outcome::Done)
+}
+
+fn send(backend: &Backend, events: &[Json]) -> Result<(), Failure> {
+    for (sent, event) in events.iter().enumerate() {
+        backend.post(event).map_err(|cause| {
+            let job = event["job"]["name"].as_str().unwrap_or_default();
+            Failure::Refused(format!(
+                "cannot send {job} to {}: {cause}; {sent} of {} were sent",
+                backend.address(),
+                counted(events.len(), "event")
+            ))
+        })?;
+    }
+    say(&format!("Sent {} to {}.", counted(events.len(), "event"), backend.address()));
+    Ok(())
+}

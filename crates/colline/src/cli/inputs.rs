@@ -1,0 +1,115 @@
+//! The arguments of every command that reads paths, and the analysis that they ask for.
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::Args;
+use colline::{Analyzer, Dialect};
+use colline_project::{Analysis, Config};
+
+use super::{Failure, Outcome};
+
+#[derive(Args)]
+pub(super) struct Inputs {
+    /// SQL files, folders, dbt projects or manifests, saved lineage documents, or - for standard input [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading (all but --connect can be set in colline.toml)")]
+pub(super) struct Options {
+    #[arg(long, help = dialect_help())]
+    dialect: Option<Dialect>,
+    /// Table definitions: JSON, DDL, an information_schema CSV, or dbt's catalog.json; may be repeated
+    #[arg(long, value_name = "FILE")]
+    schema: Vec<PathBuf>,
+    /// Read table definitions from a PostgreSQL URL or a DuckDB file; nothing is written there
+    #[arg(long, value_name = "URL|FILE", env = "COLLINE_CONNECT", hide_env_values = true)]
+    connect: Option<String>,
+    /// The database of names that give none
+    #[arg(long, value_name = "NAME")]
+    default_database: Option<String>,
+    /// The schema of names that give none
+    #[arg(long, value_name = "NAME")]
+    default_schema: Option<String>,
+    /// The OpenLineage namespace of the tables [default: the connection's or the dbt profile's, or "default"]
+    #[arg(long)]
+    namespace: Option<String>,
+    /// The value of a dbt var, or of a placeholder such as ${NAME}; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    var: Vec<(String, String)>,
+    /// The target of a dbt profile [default: the profile's]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// Leave temporary tables and ephemeral models out, and join the edges across them
+    #[arg(long)]
+    hide_temporary: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "COUNT")]
+    threads: Option<usize>,
+    /// Exit with 1 if there is any diagnostic
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Inputs {
+    fn paths(&self) -> Vec<PathBuf> {
+        if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() }
+    }
+
+    pub(super) fn config(&self) -> Result<Config, Failure> {
+        self.options.config(&self.paths())
+    }
+
+    /// Analyses the paths and shows the result. Under `--strict`, any diagnostic is a finding.
+    pub(super) fn with_analysis(
+        self,
+        show: impl FnOnce(&Analysis) -> Result<Outcome, Failure>,
+    ) -> Result<Outcome, Failure> {
+        let config = self.config()?;
+        let analysis = self.options.analyze(&config, &self.paths())?;
+        let outcome = show(&analysis)?;
+        let has_findings = config.strict && !analysis.lineage.diagnostics().is_empty();
+        // The process is about to end, and freeing a large graph piece by piece takes a tenth of the run.
+        std::mem::forget(analysis);
+        Ok(if has_findings { Outcome::Findings } else { outcome })
+    }
+}
+
+impl Options {
+    /// The configuration of these paths, with each flag in place of its key.
+    pub(super) fn config(&self, paths: &[PathBuf]) -> Result<Config, Failure> {
+        let config = Config::for_paths(paths)?;
+        Ok(Config {
+            dialect: self.dialect.or(config.dialect),
+            schema: if self.schema.is_empty() { config.schema } else { self.schema.clone() },
+            default_database: self.default_database.clone().or(config.default_database),
+            default_schema: self.default_schema.clone().or(config.default_schema),
+            namespace: self.namespace.clone().or(config.namespace),
+            var: config.var.into_iter().chain(self.var.clone()).collect(),
+            target: self.target.clone().or(config.target),
+            threads: self.threads.or(config.threads),
+            strict: self.strict || config.strict,
+            hide_temporary: self.hide_temporary || config.hide_temporary,
+            plugins: config.plugins,
+        })
+    }
+
+    pub(super) fn analyze(&self, config: &Config, paths: &[PathBuf]) -> Result<Analysis, Failure> {
+        let analyzer =
+            self.connect.iter().filter(|address| !address.is_empty()).fold(config.analyzer(), Analyzer::connect);
+        Ok(colline_project::analyze(&analyzer, paths, &mut io::stdin().lock())?)
+    }
+}
+
+fn dialect_help() -> String {
+    let names: Vec<&str> = Dialect::ALL.iter().map(|dialect| dialect.name()).collect();
+    format!("The dialect of the SQL: {} [default: the dbt adapter's, or generic]", names.join(", "))
+}
+
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("expected NAME=VALUE")
+}
