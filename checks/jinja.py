@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-CASES = Path(__file__).parents[1] / "crates/colline/tests/dbt/cases/templates.txt"
+CASES = Path(__file__).parents[1] / "crates/colline/tests/dbt/templates.txt"
 
 
 def main() -> None:

@@ -30,6 +30,8 @@ pub(crate) struct Plan {
     pub columns: Vec<Column>,
     pub relations: Vec<Relation>,
     pub writes: Vec<Write>,
+    /// Each ROLLUP, CUBE or GROUPING SETS, with the aggregate that has it.
+    pub grouping_forms: Vec<(RelationId, Text)>,
     /// The dialect's rule for the `op_type` of operations.
     pub operators_named_by_token: bool,
 }

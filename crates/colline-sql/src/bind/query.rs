@@ -6,7 +6,6 @@ use super::row::{Row, Slot};
 use super::scope::{Aliases, From, Scope, Source};
 use super::tail::TailKind;
 use super::{Binder, Bound};
-use crate::expr::Brackets;
 use crate::limits::with_stack;
 use crate::name::Name;
 use crate::plan::{ColumnId, Definition, Expr, Operator, RelationId};
@@ -172,10 +171,15 @@ impl Binder<'_> {
     /// Each column of VALUES has only the values in its own position.
     fn values(&mut self, rows: &[Vec<syntax::Expr>], scope: &Scope) -> Bound {
         let mut columns: Vec<Vec<Expr>> = vec![Vec::new(); rows.iter().map(Vec::len).max().unwrap_or(0)];
+        let (mut digests, mut text) = (vec![0; columns.len()], String::new());
         for (position, value) in rows.iter().flat_map(|row| row.iter().enumerate()) {
-            // Constants carry no lineage, and could be anyone's data.
+            // Constants carry no lineage, and could be anyone's data. A digest is enough to tell that they changed.
             if value.any(&|part| matches!(part, syntax::Expr::Ref(_))) {
                 columns[position].push(self.in_clause("VALUES", |binder| binder.expr(value, scope)));
+            } else {
+                text.clear();
+                value.print(&mut text, &mut |_, _| {});
+                digests[position] = crate::derive::digest(digests[position], &text);
             }
         }
         let (prefix, first) = self.rules.values_columns;
@@ -183,7 +187,7 @@ impl Binder<'_> {
             let name = Name::loose(format!("{prefix}{number}"));
             let values: Vec<ColumnId> = values.into_iter().map(|value| self.computed(name.clone(), value)).collect();
             let column = if values.is_empty() {
-                self.computed(name.clone(), Expr::list(Brackets::None, Vec::new()))
+                self.computed(name.clone(), Expr::word(format!("VALUES('digest {:08x}')", digests[number - first] as u32)))
             } else {
                 self.merged(name.clone(), values)
             };

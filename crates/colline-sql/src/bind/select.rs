@@ -250,6 +250,7 @@ impl Binder<'_> {
             Some(group_by) => self.in_clause("GROUP BY", |binder| binder.keys(&group_by.keys, row, scope)),
         };
         let relation = self.plan.add_relation(Operator::Aggregate(keys), [input]);
+        self.plan.grouping_forms.extend(group_by.iter().flat_map(|group_by| &group_by.forms).map(|form| (relation, form.clone())));
         for index in aggregates {
             if let Definition::Computed { aggregate, .. } = &mut self.plan.columns[index].definition {
                 *aggregate = Some(relation);
@@ -296,15 +297,17 @@ impl Binder<'_> {
         let mut bound = Vec::new();
         for key in keys {
             let value = if let syntax::Expr::Node(Form::Phrase, parts) = key { &parts[0] } else { key };
+            let direction = key.children().get(1).filter(|_| !std::ptr::eq(value, key)).and_then(syntax::Expr::as_word);
+            let directed = |column| Expr::phrase([Expr::column(column)].into_iter().chain(direction.map(Expr::word)).collect());
             if value.as_word() == Some("ALL") {
-                bound.extend(self.columns_of(row.slots()).into_iter().map(Expr::column));
+                bound.extend(self.columns_of(row.slots()).into_iter().map(directed));
             } else if let Some(position) = value
                 .as_word()
                 .and_then(|word| word.parse::<usize>().ok())
                 .filter(|position| (1..=MAX_ROW_WIDTH).contains(position))
             {
                 match self.by_position(row, position, false).get(position - 1) {
-                    Some(column) => bound.push(Expr::column(*column)),
+                    Some(column) => bound.push(directed(*column)),
                     None => self.report(
                         Category::Unresolved,
                         &Path::implied(Name::exact(position.to_string()), self.statement_start),
@@ -315,7 +318,7 @@ impl Binder<'_> {
                 && let ([name], [output]) = (&path.parts[..], &row.find(path.last())[..])
                 && (scope.sees.get() == Aliases::BeforeColumns || scope.alias(name).is_none())
             {
-                bound.push(Expr::column(*output));
+                bound.push(directed(*output));
             } else {
                 bound.push(self.expr(key, scope));
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use colline_graph::{Clause, ClauseKind, Formula, Part, Text, marker, set_name};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::operation::of_set;
@@ -10,6 +11,7 @@ use super::print::{Printer, join_words, table_name};
 use super::trace::Traces;
 use crate::expr::Form;
 use crate::plan::{ColumnId, Dataset, Definition, Expr, Input, Mode, Operator, Plan, RelationId};
+use crate::syntax::SetKind;
 
 /// A step's number is its column's id until all the steps are known.
 pub(super) struct Speller<'p> {
@@ -75,14 +77,22 @@ impl Speller<'_> {
         }
     }
 
+    fn stored(&self, id: ColumnId) -> Option<(&Dataset, &Text)> {
+        let (scan, name) = self.plan.stored(self.unwrapped(id))?;
+        Some((&self.plan.scan(scan)?.dataset, name))
+    }
+
     /// Whether the edges' `expression` is the whole formula, and each name in it can mean only one of their sources.
     fn is_said_by_edges(&self, id: ColumnId, mode: Mode, traces: &Traces) -> bool {
-        let is_stored =
-            |id: &ColumnId| matches!(self.plan.column(self.unwrapped(*id)).definition, Definition::Stored { .. });
         let expr = match &self.plan.column(self.unwrapped(id)).definition {
             Definition::Stored { .. } | Definition::Unknown => return true,
-            Definition::Set(_, ids) | Definition::Merged(ids) | Definition::Guess(_, ids) => {
-                return ids.iter().all(is_stored);
+            // Edges have no order, and no repeats.
+            Definition::Set(operator, arms) => {
+                let sources: FxHashSet<_> = arms.iter().filter_map(|arm| self.stored(*arm)).collect();
+                return operator.kind == SetKind::Union && sources.len() == arms.len();
+            }
+            Definition::Merged(ids) | Definition::Guess(_, ids) => {
+                return ids.iter().all(|id| self.stored(*id).is_some());
             }
             // Statements that add to one table can share an edge, which has one expression.
             Definition::Computed { expr, .. } if mode == Mode::Replace => expr,
@@ -121,7 +131,7 @@ impl Speller<'_> {
             Definition::Merged(ids) | Definition::Guess(_, ids) => ("ONE_OF", ids),
             _ => return vec![self.reference(id, 0)],
         };
-        let arms: indexmap::IndexSet<Part> = ids.iter().map(|id| self.reference(*id, 0)).collect();
+        let arms: Vec<Part> = ids.iter().map(|id| self.reference(*id, 0)).collect();
         let separators =
             [Part::Text(format!("{name}(").into())].into_iter().chain(std::iter::repeat(Part::Text(", ".into())));
         separators.zip(arms).flat_map(<[Part; 2]>::from).chain([Part::Text(")".into())]).collect()
@@ -166,8 +176,7 @@ impl Speller<'_> {
         let (kind, words, between) = match &relation.operator {
             Operator::Filter(_) => (ClauseKind::Filter, "WHERE".into(), ""),
             Operator::Join(kind, conditions) => {
-                let joined =
-                    relation.inputs.get(1).and_then(|right| self.first_table(*right)).map(|name| format!(" {name}"));
+                let joined = relation.inputs.get(1).and_then(|right| self.joined(*right));
                 let on = if conditions.is_empty() { "" } else { " ON" };
                 (ClauseKind::Join, [join_words(*kind).trim(), &joined.unwrap_or_default(), on].concat(), " AND ")
             }
@@ -186,14 +195,18 @@ impl Speller<'_> {
         for (position, expr) in relation.operator.expressions().enumerate() {
             self.spell(if position == 0 { " " } else { between }, expr, &mut parts);
         }
+        for (_, form) in self.plan.grouping_forms.iter().filter(|(own, _)| *own == id) {
+            push_text(&format!(" WITH {form}"), &mut parts);
+        }
         Some(Clause::new(kind, parts))
     }
 
-    /// The table that a relation starts from. A CTE's name would make renaming it a change.
-    fn first_table(&self, id: RelationId) -> Option<&str> {
-        let first =
-            std::iter::successors(Some(id), |id| self.plan.relation(*id).inputs.first().copied()).take(1_000).last()?;
-        table_name(self.plan, first)
+    /// What is joined, by the table that it starts from. A CTE's name would make renaming it a change.
+    fn joined(&self, id: RelationId) -> Option<String> {
+        let inputs = std::iter::successors(Some(id), |id| self.plan.relation(*id).inputs.first().copied()).take(1_000);
+        let keeps_rows = |id| matches!(self.plan.relation(id).operator, Operator::Scan(_) | Operator::Project | Operator::Reuse);
+        let name = table_name(self.plan, inputs.clone().last()?)?;
+        Some(if inputs.clone().all(keeps_rows) { format!(" {name}") } else { format!(" (SELECT ... FROM {name})") })
     }
 }
 

@@ -13,7 +13,7 @@ use colline_graph::{
     marker,
 };
 use indexmap::{IndexMap, IndexSet};
-pub(crate) use print::print;
+pub(crate) use print::{digest, print};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::reach::Influence;

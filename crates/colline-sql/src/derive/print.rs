@@ -24,16 +24,18 @@ pub(super) fn shared(text: &Text, copies: usize) -> Text {
     if text.len() <= 2 * CUT_LENGTH || copies <= 8 || text.len().saturating_mul(copies) <= MAX_REPEATED_BYTES {
         return text.clone();
     }
-    // FNV-1a, written out because saved documents must get the same digest from every release.
-    let digest = text
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
+    let digest = digest(0, text);
     format!(
         "{} /* cut from {} bytes, digest {digest:016x} */",
         &text[..text.floor_char_boundary(CUT_LENGTH)],
         text.len()
     )
     .into()
+}
+
+/// FNV-1a, written out because saved documents must get the same digest from every release. It goes on from `so_far`.
+pub(crate) fn digest(so_far: u64, text: &str) -> u64 {
+    text.bytes().fold(so_far ^ 0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 pub(super) struct Printer<'p> {

@@ -281,6 +281,7 @@ impl Reader<'_, '_> {
         }
         while self.at("with") && matches!(self.peek(1), "rollup" | "cube" | "totals" | "(") {
             self.advance(1);
+            group_by.forms.extend((!self.at("(")).then(|| self.word().to_uppercase().into()));
             self.skip();
         }
         if self.at_all(&["grouping", "sets"]) {
@@ -291,10 +292,12 @@ impl Reader<'_, '_> {
 
     fn grouping_elements(&mut self, group_by: &mut GroupBy) -> Parsed<()> {
         let element = |reader: &mut Self| {
+            let form = if reader.at("grouping") { "GROUPING SETS" } else if reader.at("cube") { "CUBE" } else { "ROLLUP" };
             let is_set =
                 reader.eat_all(&["grouping", "sets"]) || (reader.peek(1) == "(" && reader.eat_any(&["rollup", "cube"]));
             let is_tuple = reader.at("(") && !reader.at_query() && matches!(reader.peek_past(0), "," | ")");
             if is_set || is_tuple {
+                group_by.forms.extend(is_set.then(|| form.into()));
                 return reader.nested(|reader| {
                     reader.bracketed(|reader| if reader.at(")") { Ok(()) } else { reader.grouping_elements(group_by) })
                 });

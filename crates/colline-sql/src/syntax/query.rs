@@ -135,6 +135,8 @@ pub(crate) struct GroupBy {
     pub all: bool,
     /// The keys, with ROLLUP, CUBE and GROUPING SETS taken apart.
     pub keys: Vec<Expr>,
+    /// Which of those it has.
+    pub forms: Vec<Text>,
 }
 
 /// An item of FROM.

@@ -7,7 +7,7 @@ const PROJECT: (&str, &str) = ("dbt_project.yml", "name: p");
 #[test]
 fn each_template_gives_what_jinja_gives() {
     let cases: Vec<(&str, &str)> =
-        include_str!("cases/templates.txt").lines().map(|line| line.split_once(" => ").unwrap()).collect();
+        include_str!("templates.txt").lines().map(|line| line.split_once(" => ").unwrap()).collect();
     for (template, expected) in cases {
         let folder = folder_of(&[PROJECT, ("models/m.sql", &format!("-- {template}\nselect 1"))]);
         let run = colline(folder.path(), "render m", "");
@@ -62,7 +62,7 @@ fn a_runaway_template_is_stopped_and_spares_the_other_models() {
 
 #[test]
 fn every_truncation_of_a_template_is_rendered_or_reported() {
-    let templates = include_str!("cases/templates.txt").lines().map(|line| line.split_once(" => ").unwrap().0);
+    let templates = include_str!("templates.txt").lines().map(|line| line.split_once(" => ").unwrap().0);
     let cuts =
         templates.flat_map(|template| (1..template.len()).map(|length| template[..length].to_owned() + " %} }}"));
     let models: Vec<(String, String)> =

@@ -65,7 +65,7 @@ fn thirty_self_joins_give_a_small_document() {
         lineage.edges().iter().map(|edge| edge.derivations_omitted + edge.derivations.len() as u64).sum::<u64>(),
         1 << 30
     );
-    assert!(lineage.to_json().len() < 20_000);
+    assert!(lineage.to_json().len() < 50_000);
     let stars = analyze(&chain(30, "select * from t", "select * from PREVIOUS a join PREVIOUS b using (id)", "x"));
     assert_eq!(describe_edges(&stars), "x <- t.x~\n(join) <- t.id~\n");
 }

@@ -1,16 +1,16 @@
 //! What several test programs need.
 
 // Each program uses only some of it.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
+mod cases;
 mod command;
 mod edges;
 
 use std::path::{Path, PathBuf};
 
-#[allow(unused_imports)]
+pub(crate) use cases::{Case, run_cases};
 pub(crate) use command::{Run, colline, colline_with};
-#[allow(unused_imports)]
 pub(crate) use edges::describe_edges;
 
 /// A new folder that holds these files.

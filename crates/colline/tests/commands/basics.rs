@@ -1,12 +1,10 @@
-//! The command line, run as a user runs it.
-
-mod support;
+//! Options, output files and exit statuses.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use self::support::{colline, folder_of};
+use crate::support::{colline, folder_of};
 
 #[test]
 fn the_readme_shows_what_its_first_command_prints() {

@@ -1,0 +1,8 @@
+//! The command line, run as a user runs it.
+
+mod basics;
+mod cases;
+mod exports;
+mod git;
+#[path = "../support/mod.rs"]
+mod support;
