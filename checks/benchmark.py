@@ -8,8 +8,10 @@ It also checks that the edges are exactly the generator's, and that 1 and 8 thre
 import argparse
 import csv
 import filecmp
+import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,6 +27,8 @@ RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "t
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
 DIALECT, ROUNDS = "duckdb", 5
 BARE, SERIAL = "bare sqlparser parse", "colline, repeated, 1 thread"
+IMPACT, CHECK, CHECK_GIT = "impact of a source column", "check of two folders", "check against git"
+CHANGED_MODELS = 100
 DBT = "as a dbt project, repeated"
 FIRST, REPEATED = "colline, first run", "colline, repeated"
 TENFOLD_FIRST, TENFOLD = "10x models, first run", "10x models, repeated"
@@ -80,6 +84,21 @@ def check_results(folder: Path) -> peer.Document:
     return document
 
 
+def changed_copy(folder: Path, copy: Path) -> Path:
+    """A repository whose commit is the folder, and whose work tree has other formulas in some models."""
+    shutil.copytree(folder, copy)
+    git = ["git", "-C", str(copy), "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+    for step in ["init", "-q"], ["add", "*.sql"], ["commit", "-qm", "Generate"], ["gc", "-q"]:
+        subprocess.run([*git, *step], check=True)
+    for model in sorted(copy.glob("models/*.sql"))[-CHANGED_MODELS:]:
+        model.write_text(model.read_text().replace(" as c19", " * 2 as c19"))
+    command: list[str | Path] = [COLLINE, "diff", "git:HEAD", copy, "--dialect", DIALECT, "--format", "json"]
+    changes = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["changed_edges"]
+    if len({edge["target"] for edge in changes}) != CHANGED_MODELS:
+        sys.exit("the diff does not have the changed models")
+    return copy
+
+
 def report(peer_seconds: list[float], costs: dict[str, list[Cost]]) -> None:
     medians = {name: median_cost(rounds) for name, rounds in costs.items()}
     print(f"| | CPU s | Wall s | Peak MB |\n|---|--:|--:|--:|\n| sqlglot | {median(peer_seconds):.2f} | | |")
@@ -91,7 +110,9 @@ def report(peer_seconds: list[float], costs: dict[str, list[Cost]]) -> None:
         ours, tenfold = medians[name], medians[tenfold_name]
         growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
         print("  10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
-    print(f"{DBT}: {medians[DBT].cpu / medians[REPEATED].cpu:.2f} times the CPU of plain SQL")
+    for name in DBT, IMPACT, CHECK, CHECK_GIT:
+        ratio = median(own.cpu / export.cpu for own, export in zip(costs[name], costs[REPEATED], strict=True))
+        print(f"{name}: {ratio:.2f} times the CPU of the repeated export")
 
 
 def main() -> None:
@@ -106,6 +127,7 @@ def main() -> None:
         check_results(dbt)
         subprocess.run([sys.executable, options.generator, str(options.models), small], check=True)
         document = check_results(small)
+        changed = changed_copy(small, Path(scratch, "changed"))
         if options.results_only:
             return
         subprocess.run([sys.executable, options.generator, str(10 * options.models), large], check=True)
@@ -121,6 +143,9 @@ def main() -> None:
             costs[FIRST].append(measure(*export_command(small)))
             costs[REPEATED].append(measure(*export_command(small)))
             costs[DBT].append(measure(*export_command(dbt)))
+            costs[IMPACT].append(measure(COLLINE, "impact", "raw0.c00", small, "--dialect", DIALECT))
+            for name, old in (CHECK, str(small)), (CHECK_GIT, "git:HEAD"):
+                costs[name].append(measure(COLLINE, "check", old, changed, "--dialect", DIALECT, "--fail-on", "none"))
             costs[SERIAL].append(measure(*export_command(small), "--threads", "1"))
             costs[TENFOLD_FIRST].append(measure(*export_command(large)))
             costs[TENFOLD].append(measure(*export_command(large)))

@@ -30,7 +30,8 @@ def reached(document: peer.Document, table: str, column: str) -> set[str]:
     targets = defaultdict(list)
     for source, source_column, target, target_column in peer.edges_of(document):
         targets[unique_ids[source], source_column].append((unique_ids[target], target_column))
-    seen, pending = set(), [(table, column)]
+    seen: set[tuple[str, str]] = set()
+    pending = [(table, column)]
     while pending:
         new = set(targets[pending.pop()]) - seen
         seen |= new

@@ -14,7 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -25,7 +25,19 @@ import peer
 from referencing import Registry, Resource
 
 REPOSITORY = Path(__file__).parents[1]
-NAMES = ["end", "it's", 'say "hi"', "a [b] {c} (d)", "Zoé 名", "<script>alert(1)</script>", "a&amp;b", "x\\N", "#35;", "=1+1", "__a__"]
+NAMES = [
+    "end",
+    "it's",
+    'say "hi"',
+    "a [b] {c} (d)",
+    "Zoé 名",
+    "<script>alert(1)</script>",
+    "a&amp;b",
+    "x\\N",
+    "#35;",
+    "=1+1",
+    "__a__",
+]
 
 # Mermaid's parser wants a DOM. It prints each label that it found.
 MERMAID = """
@@ -106,7 +118,7 @@ def csv_labels(text: str) -> set[str]:
 
 
 def check_names(colline: str, project: Path, modules: Path) -> None:
-    readers = {
+    readers: dict[str, Callable[[str], set[str]]] = {
         "dot": graphviz_labels,
         "mermaid": lambda text: mermaid_labels(text, modules),
         "graphml": graphml_labels,

@@ -187,7 +187,10 @@ impl Binder<'_> {
             let name = Name::loose(format!("{prefix}{number}"));
             let values: Vec<ColumnId> = values.into_iter().map(|value| self.computed(name.clone(), value)).collect();
             let column = if values.is_empty() {
-                self.computed(name.clone(), Expr::word(format!("VALUES('digest {:08x}')", digests[number - first] as u32)))
+                self.computed(
+                    name.clone(),
+                    Expr::word(format!("VALUES('digest {:08x}')", digests[number - first] as u32)),
+                )
             } else {
                 self.merged(name.clone(), values)
             };

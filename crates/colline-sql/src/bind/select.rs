@@ -250,7 +250,9 @@ impl Binder<'_> {
             Some(group_by) => self.in_clause("GROUP BY", |binder| binder.keys(&group_by.keys, row, scope)),
         };
         let relation = self.plan.add_relation(Operator::Aggregate(keys), [input]);
-        self.plan.grouping_forms.extend(group_by.iter().flat_map(|group_by| &group_by.forms).map(|form| (relation, form.clone())));
+        self.plan
+            .grouping_forms
+            .extend(group_by.iter().flat_map(|group_by| &group_by.forms).map(|form| (relation, form.clone())));
         for index in aggregates {
             if let Definition::Computed { aggregate, .. } = &mut self.plan.columns[index].definition {
                 *aggregate = Some(relation);
@@ -298,7 +300,8 @@ impl Binder<'_> {
         for key in keys {
             let value = if let syntax::Expr::Node(Form::Phrase, parts) = key { &parts[0] } else { key };
             let direction = key.children().get(1).filter(|_| !std::ptr::eq(value, key)).and_then(syntax::Expr::as_word);
-            let directed = |column| Expr::phrase([Expr::column(column)].into_iter().chain(direction.map(Expr::word)).collect());
+            let directed =
+                |column| Expr::phrase([Expr::column(column)].into_iter().chain(direction.map(Expr::word)).collect());
             if value.as_word() == Some("ALL") {
                 bound.extend(self.columns_of(row.slots()).into_iter().map(directed));
             } else if let Some(position) = value

@@ -204,7 +204,8 @@ impl Speller<'_> {
     /// What is joined, by the table that it starts from. A CTE's name would make renaming it a change.
     fn joined(&self, id: RelationId) -> Option<String> {
         let inputs = std::iter::successors(Some(id), |id| self.plan.relation(*id).inputs.first().copied()).take(1_000);
-        let keeps_rows = |id| matches!(self.plan.relation(id).operator, Operator::Scan(_) | Operator::Project | Operator::Reuse);
+        let keeps_rows =
+            |id| matches!(self.plan.relation(id).operator, Operator::Scan(_) | Operator::Project | Operator::Reuse);
         let name = table_name(self.plan, inputs.clone().last()?)?;
         Some(if inputs.clone().all(keeps_rows) { format!(" {name}") } else { format!(" (SELECT ... FROM {name})") })
     }

@@ -35,7 +35,8 @@ pub(super) fn shared(text: &Text, copies: usize) -> Text {
 
 /// FNV-1a, written out because saved documents must get the same digest from every release. It goes on from `so_far`.
 pub(crate) fn digest(so_far: u64, text: &str) -> u64 {
-    text.bytes().fold(so_far ^ 0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    text.bytes()
+        .fold(so_far ^ 0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 pub(super) struct Printer<'p> {

@@ -292,7 +292,13 @@ impl Reader<'_, '_> {
 
     fn grouping_elements(&mut self, group_by: &mut GroupBy) -> Parsed<()> {
         let element = |reader: &mut Self| {
-            let form = if reader.at("grouping") { "GROUPING SETS" } else if reader.at("cube") { "CUBE" } else { "ROLLUP" };
+            let form = if reader.at("grouping") {
+                "GROUPING SETS"
+            } else if reader.at("cube") {
+                "CUBE"
+            } else {
+                "ROLLUP"
+            };
             let is_set =
                 reader.eat_all(&["grouping", "sets"]) || (reader.peek(1) == "(" && reader.eat_any(&["rollup", "cube"]));
             let is_tuple = reader.at("(") && !reader.at_query() && matches!(reader.peek_past(0), "," | ")");

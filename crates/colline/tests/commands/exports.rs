@@ -19,7 +19,11 @@ fn backend(answers: &'static [&'static str]) -> (String, JoinHandle<Vec<String>>
         while !request.ends_with("\r\n\r\n") {
             assert!(stream.read_line(&mut request).unwrap() > 0);
         }
-        let length = request.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap();
+        let length = request
+            .to_lowercase()
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok())
+            .unwrap();
         stream.by_ref().take(length).read_to_string(&mut request).unwrap();
         write!(stream.get_mut(), "HTTP/1.1 {answer}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").unwrap();
         request
@@ -36,19 +40,36 @@ fn post(url: &str) -> crate::support::Run {
 fn events_are_posted_with_the_key_and_sent_again_after_a_passing_fault() {
     let (address, server) = backend(&["503 Busy", "429 Slow\r\nRetry-After: 0", "201 Created", "200 OK"]);
     let run = post(&format!("http://{address}/base"));
-    assert_eq!((run.code, &*run.out, run.err), (0, "", format!("Sent 2 events to http://{address}/base/api/v1/lineage.\n")));
+    assert_eq!(
+        (run.code, &*run.out, run.err),
+        (0, "", format!("Sent 2 events to http://{address}/base/api/v1/lineage.\n"))
+    );
     let requests = server.join().unwrap();
-    let job = |request: &String| serde_json::from_str::<Value>(request.split_once("\r\n\r\n").unwrap().1).unwrap()["job"]["name"].clone();
+    let job = |request: &String| {
+        serde_json::from_str::<Value>(request.split_once("\r\n\r\n").unwrap().1).unwrap()["job"]["name"].clone()
+    };
     assert_eq!(requests.iter().map(job).collect::<Value>(), json!(["a", "a", "a", "b"]));
-    assert!(requests.iter().all(|request| request.starts_with("POST /base/api/v1/lineage ") && request.contains("Bearer hunter2-key")));
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.starts_with("POST /base/api/v1/lineage ") && request.contains("Bearer hunter2-key"))
+    );
 }
 
 #[test]
 fn a_refusal_is_not_retried_and_shows_no_credential() {
-    for answers in [&["201 Created", "401 Unauthorized"], &["201 Created", "429 Slow"], &["201 Created", "302 Found\r\nLocation: /login"]] {
+    for answers in [
+        &["201 Created", "401 Unauthorized"],
+        &["201 Created", "429 Slow"],
+        &["201 Created", "302 Found\r\nLocation: /login"],
+    ] {
         let (address, server) = backend(answers);
         let run = post(&format!("http://user:hunter2@{address}/api/v1/lineage?token=hunter2"));
-        assert!(run.code == 2 && run.err.contains(&answers[1][..3]) && run.err.contains("1 of 2 events were sent"), "{}", run.err);
+        assert!(
+            run.code == 2 && run.err.contains(&answers[1][..3]) && run.err.contains("1 of 2 events were sent"),
+            "{}",
+            run.err
+        );
         assert!(!run.err.contains("hunter2") && server.join().unwrap().len() == 2);
     }
 }
@@ -61,11 +82,19 @@ fn column_lineage(sql: &str, dialect: &str) -> String {
     for output in events.iter().map(|event| &event["outputs"][0]) {
         let facet = &output["facets"]["columnLineage"];
         lines.push(format!("{} {}", output["namespace"], output["name"]));
-        let fields = facet["fields"].as_object().unwrap().iter().map(|(name, field)| (name.as_str(), &field["inputFields"]));
+        let fields =
+            facet["fields"].as_object().unwrap().iter().map(|(name, field)| (name.as_str(), &field["inputFields"]));
         for (name, inputs) in fields.chain([("(rows)", &facet["dataset"])]) {
             for input in inputs.as_array().into_iter().flatten() {
-                let kind = |own: &Value| format!(" {}/{}{}", own["type"], own["subtype"], if own["masking"] == true { "!" } else { "" });
-                lines.push(format!("  {name} <- {}.{}{}", input["name"], input["field"], input["transformations"].as_array().unwrap().iter().map(kind).collect::<String>()));
+                let kind = |own: &Value| {
+                    format!(" {}/{}{}", own["type"], own["subtype"], if own["masking"] == true { "!" } else { "" })
+                };
+                lines.push(format!(
+                    "  {name} <- {}.{}{}",
+                    input["name"],
+                    input["field"],
+                    input["transformations"].as_array().unwrap().iter().map(kind).collect::<String>()
+                ));
             }
         }
     }
@@ -112,12 +141,26 @@ fn names_are_those_of_the_platform_and_files_are_datasets() {
 #[test]
 fn a_plugin_runs_only_when_the_project_enables_it() {
     use std::os::unix::fs::PermissionsExt;
-    let plugins = [("bin/colline-export-echo", "#!/bin/sh\ncat"), ("bin/colline-export-bad", "#!/bin/sh\necho half; exit 3"), ("bin/colline-export-other", "#!/bin/sh\necho ran"), ("bin/colline-export-csv", "#!/bin/sh\necho ran")];
+    let plugins = [
+        ("bin/colline-export-echo", "#!/bin/sh\ncat"),
+        ("bin/colline-export-bad", "#!/bin/sh\necho half; exit 3"),
+        ("bin/colline-export-other", "#!/bin/sh\necho ran"),
+        ("bin/colline-export-csv", "#!/bin/sh\necho ran"),
+    ];
     let project = [("colline.toml", "plugins = ['echo', 'bad', 'absent', 'csv', '../x']"), ("a.sql", SQL)];
     let folder = folder_of(&[&plugins[..], &project].concat());
-    plugins.iter().for_each(|(name, _)| std::fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(0o755)).unwrap());
+    plugins.iter().for_each(|(name, _)| {
+        std::fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(0o755)).unwrap()
+    });
     let path = format!("{}:/usr/bin:/bin", folder.path().join("bin").display());
-    let export = |arguments: &str| colline_with(folder.path(), &format!("export {arguments}").split(' ').collect::<Vec<_>>(), "", &[("PATH", &path)]);
+    let export = |arguments: &str| {
+        colline_with(
+            folder.path(),
+            &format!("export {arguments}").split(' ').collect::<Vec<_>>(),
+            "",
+            &[("PATH", &path)],
+        )
+    };
 
     let given = export("echo -s b.x --option title=T").json();
     assert_eq!(given["options"], json!({"select": ["b.x"], "columns": false, "title": "T"}));
@@ -140,7 +183,10 @@ fn a_plugin_runs_only_when_the_project_enables_it() {
 fn colour_is_only_for_a_terminal_or_on_request_and_completions_know_the_commands() {
     let shop = repository().join("examples/shop");
     let impact = |variables: &[(&str, &str)]| colline_with(&shop, &["impact", "raw.orders"], "", variables).out;
-    assert!(!impact(&[("NO_COLOR", "")]).contains('\x1b') && impact(&[("NO_COLOR", ""), ("CLICOLOR_FORCE", "1")]).contains('\x1b'));
+    assert!(
+        !impact(&[("NO_COLOR", "")]).contains('\x1b')
+            && impact(&[("NO_COLOR", ""), ("CLICOLOR_FORCE", "1")]).contains('\x1b')
+    );
     let script = colline(&shop, "completions bash", "").out;
     assert!(["downstream", "--fail-on", "graphml"].iter().all(|word| script.contains(word)));
 }
@@ -148,11 +194,18 @@ fn colour_is_only_for_a_terminal_or_on_request_and_completions_know_the_commands
 #[test]
 fn a_closed_pipe_ends_quietly() {
     use std::process::{Command, Stdio};
-    let sql: String = (1..=2_000).map(|n| format!("create view v{n} as select a_rather_long_name_for_a_column from v0;")).collect();
+    let sql: String =
+        (1..=2_000).map(|n| format!("create view v{n} as select a_rather_long_name_for_a_column from v0;")).collect();
     let folder = folder_of(&[("a.sql", sql)]);
     for arguments in ["export csv", "export json", "export dot --columns", "impact v0", "impact v0 --format json"] {
         let mut command = Command::new(env!("CARGO_BIN_EXE_colline"));
-        let mut child = command.args(arguments.split(' ')).current_dir(folder.path()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .args(arguments.split(' '))
+            .current_dir(folder.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         drop(child.stdout.take());
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{arguments}");

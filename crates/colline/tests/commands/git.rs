@@ -7,7 +7,12 @@ use crate::support::{colline, colline_with, folder_of};
 
 fn git(folder: &Path, arguments: &str) -> String {
     let mut command = Command::new("git");
-    command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+    command.current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null").args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+    ]);
     let output = command.args(arguments.split(' ')).output().expect("these tests need the git program");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -31,13 +36,18 @@ fn a_commit_is_read_with_its_own_settings_and_the_work_tree_is_left_alone() {
     assert_eq!(colline(root, "check git:HEAD --fail-on any", "").out, "No changes.\n");
     std::fs::write(root.join("tables/columns.json"), r#"{"t": ["a"]}"#).unwrap();
     let status = git(root, "status --porcelain");
-    for (place, arguments) in [("", &["git:HEAD", "my sql"][..]), ("my sql", &["git:HEAD"]), ("other", &["git:HEAD:my sql", "../my sql"])] {
+    for (place, arguments) in
+        [("", &["git:HEAD", "my sql"][..]), ("my sql", &["git:HEAD"]), ("other", &["git:HEAD:my sql", "../my sql"])]
+    {
         let run = colline_with(&root.join(place), &[&["check"], arguments].concat(), "", &[]);
         assert!(run.code == 1 && run.out.contains("breaking: removed column é.b  (é.sql:1)"), "{}{}", run.out, run.err);
     }
     assert_eq!(git(root, "status --porcelain"), status);
     git(root, "commit -qam second");
-    assert_eq!((colline(root, "check git:HEAD~1 git:HEAD", "").code, colline(root, "diff git:HEAD~1 git:HEAD", "").code), (1, 0));
+    assert_eq!(
+        (colline(root, "check git:HEAD~1 git:HEAD", "").code, colline(root, "diff git:HEAD~1 git:HEAD", "").code),
+        (1, 0)
+    );
 }
 
 #[test]
@@ -54,7 +64,8 @@ fn a_dbt_project_has_its_local_packages_from_the_commit_and_its_installed_ones_f
     ]);
     std::fs::write(folder.path().join("kit/macros/m.sql"), "{% macro rate(c) %}{{ c }} % 3{% endmacro %}").unwrap();
     let run = colline_with(&folder.path().join("app"), &["check", "git:HEAD"], "", &[("GITHUB_ACTIONS", "true")]);
-    let annotation = "::error file=app/models/m.sql,line=1::breaking: changed edge app.dbt.t.a -> app.dbt.m.x: t.a * 2 => t.a %25 3";
+    let annotation =
+        "::error file=app/models/m.sql,line=1::breaking: changed edge app.dbt.t.a -> app.dbt.m.x: t.a * 2 => t.a %25 3";
     assert_eq!(run.out, format!("{annotation}\n1 change, 1 breaking.\n"));
     assert!(folder.path().join("app/dbt_packages/hub/macros/m.sql").exists());
 }

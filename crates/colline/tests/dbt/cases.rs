@@ -12,34 +12,34 @@ fn every_project_gives_its_expected_lineage() {
 }
 
 fn result(mut case: Case) -> String {
-        match case.files.iter_mut().find(|(name, _)| *name == "dbt_project.yml") {
-            Some((_, content)) => content.insert_str(0, "name: p\nprofile: p\n"),
-            None => case.files.push(("dbt_project.yml", "name: p\nprofile: p\n".into())),
-        }
-        let folder = folder_of(&case.files);
-        let mut flags: Vec<&str> = case.option("flags").collect();
-        if !flags.contains(&"--dialect") && case.files.iter().all(|(name, _)| *name != "profiles.yml") {
-            flags.extend(["--dialect", "duckdb"]);
-        }
-        let variables: Vec<(&str, &str)> = case.option("env").map(|pair| pair.split_once('=').unwrap()).collect();
-        let run = |command: &[&str]| colline_with(folder.path(), &[command, &flags].concat(), "", &variables);
-        let exported = run(&["export", "json"]);
-        assert_eq!(exported.code, 0, "{}", exported.err);
-        let lineage = Lineage::from_json(&exported.out).unwrap();
-        assert_eq!(lineage.to_json(), exported.out, "the document reads back the same");
+    match case.files.iter_mut().find(|(name, _)| *name == "dbt_project.yml") {
+        Some((_, content)) => content.insert_str(0, "name: p\nprofile: p\n"),
+        None => case.files.push(("dbt_project.yml", "name: p\nprofile: p\n".into())),
+    }
+    let folder = folder_of(&case.files);
+    let mut flags: Vec<&str> = case.option("flags").collect();
+    if !flags.contains(&"--dialect") && case.files.iter().all(|(name, _)| *name != "profiles.yml") {
+        flags.extend(["--dialect", "duckdb"]);
+    }
+    let variables: Vec<(&str, &str)> = case.option("env").map(|pair| pair.split_once('=').unwrap()).collect();
+    let run = |command: &[&str]| colline_with(folder.path(), &[command, &flags].concat(), "", &variables);
+    let exported = run(&["export", "json"]);
+    assert_eq!(exported.code, 0, "{}", exported.err);
+    let lineage = Lineage::from_json(&exported.out).unwrap();
+    assert_eq!(lineage.to_json(), exported.out, "the document reads back the same");
 
-        let mut out = describe_edges(&lineage);
-        case.option("show").for_each(|part| out += &describe(part, &lineage));
-        for model in case.option("render") {
-            writeln!(out, "{model}: {}", run(&["render", model]).out.split_whitespace().collect::<Vec<_>>().join(" "))
-                .unwrap();
-        }
-        for diagnostic in lineage.diagnostics() {
-            let (file, line, column) =
-                (diagnostic.file.as_ref().unwrap(), diagnostic.line.unwrap(), diagnostic.column.unwrap());
-            writeln!(out, "! {file}:{line}:{column} {diagnostic}").unwrap();
-        }
-        out.replace("p.main.", "").replace("\"p\".\"main\".", "").trim().into()
+    let mut out = describe_edges(&lineage);
+    case.option("show").for_each(|part| out += &describe(part, &lineage));
+    for model in case.option("render") {
+        writeln!(out, "{model}: {}", run(&["render", model]).out.split_whitespace().collect::<Vec<_>>().join(" "))
+            .unwrap();
+    }
+    for diagnostic in lineage.diagnostics() {
+        let (file, line, column) =
+            (diagnostic.file.as_ref().unwrap(), diagnostic.line.unwrap(), diagnostic.column.unwrap());
+        writeln!(out, "! {file}:{line}:{column} {diagnostic}").unwrap();
+    }
+    out.replace("p.main.", "").replace("\"p\".\"main\".", "").trim().into()
 }
 
 fn joined(names: &[Text]) -> String {

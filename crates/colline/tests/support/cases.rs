@@ -39,7 +39,9 @@ fn read<'t>(input: &'t str, expected: &'t str) -> Case<'t> {
         match (line.strip_prefix("--- "), case.files.last_mut()) {
             (Some(name), _) => case.files.push((name, String::new())),
             (None, Some((_, content))) => writeln!(content, "{line}").unwrap(),
-            (None, None) => case.options.push(line.strip_prefix("# ").and_then(|option| option.split_once(": ")).unwrap()),
+            (None, None) => {
+                case.options.push(line.strip_prefix("# ").and_then(|option| option.split_once(": ")).unwrap())
+            }
         }
     }
     case

@@ -23,9 +23,17 @@ pub(crate) fn colline(folder: &Path, arguments: &str, input: &str) -> Run {
 pub(crate) fn colline_with(folder: &Path, arguments: &[&str], input: &str, variables: &[(&str, &str)]) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_colline"));
     command.args(arguments).current_dir(folder).env("NO_COLOR", "1").env("HOME", folder);
-    ["COLLINE_CONNECT", "DBT_PROFILES_DIR", "GITHUB_ACTIONS", "OPENLINEAGE_ENDPOINT", "OPENLINEAGE_NAMESPACE", "OPENLINEAGE_URL", "OPENLINEAGE_API_KEY"]
-        .iter()
-        .for_each(|name| _ = command.env_remove(name));
+    [
+        "COLLINE_CONNECT",
+        "DBT_PROFILES_DIR",
+        "GITHUB_ACTIONS",
+        "OPENLINEAGE_ENDPOINT",
+        "OPENLINEAGE_NAMESPACE",
+        "OPENLINEAGE_URL",
+        "OPENLINEAGE_API_KEY",
+    ]
+    .iter()
+    .for_each(|name| _ = command.env_remove(name));
     command.envs(variables.iter().copied());
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A run that is refused may end before it reads.
