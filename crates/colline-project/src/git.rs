@@ -73,10 +73,14 @@ impl Revision {
         .map_err(|_| "there is no such revision here; a shallow clone may need `git fetch`")?;
         let entries = entries(&output(git(top).args(["ls-tree", "-r", "-z", tree.trim()]))?);
 
-        let folder = tempfile::Builder::new().prefix("colline-").tempdir().map_err(|cause| cause.to_string())?;
-        let copy =
-            Self { path: absolute(folder.path(), true).map_err(|cause| cause.to_string())?.join(&within), folder };
-        copy.fill(top, &entries, &within).map_err(|cause| cause.to_string())?;
+        let copy_in = |place: &Path| {
+            let folder = tempfile::Builder::new().prefix("colline-").tempdir_in(place)?;
+            let copy = Self { path: absolute(folder.path(), true)?.join(&within), folder };
+            copy.fill(top, &entries, &within).map(|()| copy)
+        };
+        // Thousands of small files cost far less in memory, where there is room for them.
+        let in_memory = std::env::var_os("TMPDIR").is_none().then(|| copy_in(Path::new("/dev/shm")).ok()).flatten();
+        let copy = in_memory.map_or_else(|| copy_in(&std::env::temp_dir()), Ok).map_err(|cause| cause.to_string())?;
         if copy.path.exists() { Ok(copy) } else { Err(format!("it has no SQL or dbt project at {}", path.display())) }
     }
 

@@ -32,9 +32,17 @@ pub(super) fn apply(root: &Package, setting: &mut Setting, diagnostics: &mut Vec
         let early = Arc::new(early);
         let session = Session::new(&early, &root.name, Pass::Naming);
 
-        let name = target_name
-            .get_or_insert_with(|| scalar(&session.render_value(&profile["target"])).unwrap_or("default".into()));
         let outputs = profile["outputs"].as_object();
+        let name = target_name.get_or_insert_with(|| {
+            let name = scalar(&session.render_value(&profile["target"])).unwrap_or("default".into());
+            let doubts = session.finish().doubts;
+            let Some(first) = outputs.and_then(|outputs| outputs.keys().next()).filter(|_| !doubts.is_empty()) else {
+                return name;
+            };
+            let subject = format!("the profile's target, taken to be {first}");
+            diagnostics.extend(doubts.iter().map(|doubt| placed(doubt.diagnostic(&subject), FILE, (1, 1))));
+            first.clone()
+        });
         let Some(chosen) = outputs.and_then(|outputs| outputs.get(name)) else {
             let names: Vec<&str> = outputs.into_iter().flat_map(Map::keys).map(String::as_str).collect();
             let cause = format!(

@@ -238,8 +238,8 @@ impl Comparison<'_> {
 
     /// Takes out of two lists of texts those that both have.
     fn drop_common<T>(&self, old: &mut Vec<(String, T)>, new: &mut Vec<(String, T)>) {
-        let tests: [&dyn Fn(&str, &str) -> bool; 2] = [&|a, b| a == b, self.judge.is_same_expression];
-        for is_same in tests {
+        let is_same_text = |a: &str, b: &str| a == b;
+        for is_same in [&is_same_text, self.judge.is_same_expression] {
             old.retain(|(text, _)| {
                 new.iter().position(|(other, _)| is_same(text, other)).map(|found| new.remove(found)).is_none()
             });

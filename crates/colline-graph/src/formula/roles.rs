@@ -77,15 +77,15 @@ type ByColumn = FxHashMap<(Text, Text), Roles>;
 impl Definition<'_> {
     /// The roles of each stored column that it names.
     pub fn roles(&self) -> ByColumn {
-        let mut of_steps: FxHashMap<u32, Vec<((Text, Text), Roles)>> = FxHashMap::default();
+        let mut of_steps: FxHashMap<u32, ByColumn> = FxHashMap::default();
         for (step, formula) in self.steps() {
-            of_steps.insert(step, roles(&formula.parts, &of_steps).into_iter().collect());
+            of_steps.insert(step, roles(&formula.parts, &of_steps));
         }
         roles(&self.parts, &of_steps)
     }
 }
 
-fn roles(parts: &[Part], of_steps: &FxHashMap<u32, Vec<((Text, Text), Roles)>>) -> ByColumn {
+fn roles(parts: &[Part], of_steps: &FxHashMap<u32, ByColumn>) -> ByColumn {
     // For each open bracket or CASE, what it is and the name before it.
     let (mut found, mut open, mut last_name) = (ByColumn::default(), Vec::<(Frame, &str)>::new(), "");
     for part in parts {

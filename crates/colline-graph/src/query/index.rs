@@ -86,9 +86,12 @@ impl<'g> Index<'g> {
     /// Sorted by their target's column.
     pub fn edges_into_table(&self, table: &str) -> &[&'g Edge] {
         let by_table = self.into.get_or_init(|| {
-            let mut edges: Vec<&Edge> = self.lineage.edges.iter().collect();
-            edges.sort_by(|a, b| a.target_column.cmp(&b.target_column));
-            grouped(edges.into_iter().map(|edge| (&edge.target, edge)))
+            let mut by_table = grouped(self.lineage.edges.iter().map(|edge| (&edge.target, edge)));
+            #[allow(clippy::iter_over_hash_type, reason = "each list is sorted alone")]
+            for edges in by_table.values_mut() {
+                edges.sort_by(|a, b| a.target_column.cmp(&b.target_column));
+            }
+            by_table
         });
         listed(by_table, table)
     }
@@ -182,9 +185,9 @@ impl<'g> Index<'g> {
 
 /// A table's own name, without its schema, its namespace or its script.
 pub fn last_part(id: &str) -> &str {
-    let quoted = id.strip_suffix('"').and_then(|rest| rest.rsplit('"').next());
-    let last = quoted.or(id.rsplit(['.', '/']).next()).unwrap_or(id);
-    last.split('@').next().filter(|name| !name.is_empty()).unwrap_or(last)
+    let (id, marks): (&str, &[u8]) = id.strip_suffix('"').map_or((id, b"./"), |rest| (rest, b"\""));
+    let last = &id[id.bytes().rposition(|byte| marks.contains(&byte)).map_or(0, |at| at + 1)..];
+    last.bytes().position(|byte| byte == b'@').filter(|at| *at > 0).map_or(last, |at| &last[..at])
 }
 
 /// Each table's shortest name that no other table of the graph has.

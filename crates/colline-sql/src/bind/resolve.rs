@@ -63,14 +63,16 @@ impl Binder<'_> {
         let Some(id) = value.as_column() else { return };
         self.plan.columns[id.index()].is_named = true;
         if std::mem::take(&mut self.made_guess) {
-            let candidates = match &self.plan.column(self.plan.original(id)).definition {
-                Definition::Guess(_, candidates) => {
-                    candidates.iter().filter_map(|candidate| self.table_of(*candidate)).collect()
+            let mut tables = Vec::new();
+            if let Definition::Guess(_, candidates) = &self.plan.column(self.plan.original(id)).definition {
+                for table in candidates.iter().filter_map(|candidate| self.table_of(*candidate)) {
+                    if !tables.contains(&table) {
+                        tables.push(table);
+                    }
                 }
-                _ => Vec::new(),
-            };
-            let detail = if candidates.len() > 1 {
-                format!("it could be in {}", candidates.join(" or "))
+            }
+            let detail = if tables.len() > 1 {
+                format!("it could be in {}", tables.join(" or "))
             } else {
                 "several columns could have this name".into()
             };
