@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use crate::Options;
@@ -9,6 +10,8 @@ use crate::resource::Resource;
 
 /// Enough for any header.
 const HEADER_BYTES: u64 = 256 << 10;
+
+const MAX_COLUMNS: usize = 10_000;
 
 /// A larger seed is not read for its types or its values.
 const MAX_READ_BYTES: u64 = 4 << 20;
@@ -26,7 +29,29 @@ pub(crate) fn header(path: &Path, seed: &Resource, options: &Options) -> Result<
         return Err("the seed is a Git LFS pointer, so its columns are not known".into());
     }
     let names = records(&text, seed).next().ok_or("the seed is empty, so its columns are not known")?;
-    Ok(names.iter().map(|name| name.trim().into()).collect())
+    if names.len() > MAX_COLUMNS {
+        return Err(format!("the seed has more than {MAX_COLUMNS} columns, so they are not read"));
+    }
+    Ok(distinct_names(&names))
+}
+
+/// dbt names a blank heading by its place (`a` to `z`, then `aa`, `bb`), and numbers a repeated one from 2.
+fn distinct_names(headings: &[String]) -> Vec<String> {
+    let mut names = indexmap::IndexSet::new();
+    let mut last_numbers = FxHashMap::default();
+    for (position, heading) in headings.iter().enumerate() {
+        let stem = match heading.trim() {
+            "" => char::from(b'a' + (position % 26) as u8).to_string().repeat(position / 26 + 1),
+            heading => heading.to_owned(),
+        };
+        let number = last_numbers.entry(stem.clone()).or_insert(1);
+        let mut name = stem.clone();
+        while !names.insert(name) {
+            *number += 1;
+            name = format!("{stem}_{number}");
+        }
+    }
+    names.into_iter().collect()
 }
 
 /// All of a small seed's rows, less its header.
