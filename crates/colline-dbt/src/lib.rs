@@ -88,6 +88,7 @@ pub struct Project {
     exposures: Vec<DeclaredExposure>,
     /// The names of what is declared but not enabled, and its relations' identifiers.
     disabled: Vec<String>,
+    disabled_model_files: Vec<Text>,
     diagnostics: Vec<Diagnostic>,
     files: Vec<(String, PathBuf)>,
 }
@@ -110,6 +111,11 @@ impl Project {
     /// The files that were read, by the names that the graph gives them. A profile is never among them.
     pub fn files(&self) -> &[(String, PathBuf)] {
         &self.files
+    }
+
+    /// Those of [`Self::files`] whose models are not enabled.
+    pub fn disabled_model_files(&self) -> &[Text] {
+        &self.disabled_model_files
     }
 
     /// Renders every model that has no compiled SQL. It uses the current rayon pool, and needs large stacks.

@@ -32,6 +32,8 @@ pub struct Analysis {
     pub sources: Sources,
     /// The SQL of each dbt model, by its unique id.
     pub rendered: BTreeMap<String, String>,
+    /// The files of the dbt models that the target leaves disabled.
+    pub disabled: BTreeSet<String>,
 }
 
 impl Analyzer {
@@ -193,6 +195,12 @@ impl Analyzer {
         let (has_scripts, has_projects) = (!inputs.scripts.is_empty(), !inputs.projects.is_empty());
         let before = (has_scripts && has_projects).then(|| of_scripts(inputs.scripts.clone(), &[]));
         let (mut graphs, mut rendered) = (Vec::new(), BTreeMap::new());
+        let disabled = inputs
+            .projects
+            .iter()
+            .flat_map(|project| project.disabled_model_files())
+            .map(ToString::to_string)
+            .collect();
         for project in inputs.projects {
             let settings = self.project_settings(&project, &settings);
             let catalog = catalog(&mut inputs.documents.iter().chain(&before).chain(&graphs), &settings);
@@ -205,7 +213,7 @@ impl Analyzer {
         );
         let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
         let lineage = if self.hide_temporary { lineage.without_temporary() } else { lineage };
-        Ok(Analysis { lineage, sources: inputs.sources, rendered })
+        Ok(Analysis { lineage, sources: inputs.sources, rendered, disabled })
     }
 }
 

@@ -112,6 +112,7 @@ pub(crate) fn project(path: &Path, text: &str, options: &Options) -> Result<Proj
         tests: Vec::new(),
         exposures: Vec::new(),
         disabled,
+        disabled_model_files: Vec::new(),
         diagnostics: Vec::new(),
         files: Vec::new(),
     };

@@ -20,7 +20,7 @@ pub(crate) use yaml::parse_yaml;
 
 use self::resources::Contents;
 use crate::context::Macros;
-use crate::resource::is_enabled;
+use crate::resource::{Kind, is_enabled};
 use crate::setting::Setting;
 use crate::{Error, Options, Project};
 
@@ -43,6 +43,7 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
         tests: Vec::new(),
         exposures: Vec::new(),
         disabled: Vec::new(),
+        disabled_model_files: Vec::new(),
         diagnostics,
         files: Vec::new(),
     };
@@ -60,6 +61,8 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
         project.resources.into_iter().partition(|resource| is_enabled(&resource.config));
     project.disabled =
         disabled.iter().flat_map(|resource| [resource.name.clone(), resource.relation.identifier().into()]).collect();
+    project.disabled_model_files =
+        disabled.into_iter().filter(|resource| resource.kind == Kind::Model).map(|model| model.file).collect();
     project.resources = enabled;
 
     // On a pull request the catalog is stale, so it is trusted only for what the project does not build by SQL.

@@ -85,6 +85,19 @@ impl Analysed {
     }
 }
 
+/// A model that is enabled on neither side is in neither graph, so a change to it would pass unseen.
+fn disabled_changes<'a>(old: &'a Analysed, new: &'a Analysed) -> impl Iterator<Item = String> + 'a {
+    let was_enabled =
+        |file: &String| old.analysis.sources.files.contains_key(file) && !old.analysis.disabled.contains(file);
+    let has_sources = !old.analysis.sources.files.is_empty();
+    let unseen = move |file: &&String| has_sources && !was_enabled(file) && old.words(file) != new.words(file);
+    new.analysis
+        .disabled
+        .iter()
+        .filter(unseen)
+        .map(|file| format!("{file} has changed, but is disabled and so not compared; --target or --var may enable it"))
+}
+
 pub(super) fn run(comparison: Comparison, usual: FailOn) -> Result<Outcome, Failure> {
     let (old, new) = (Side::parse(comparison.old), Side::parse(comparison.new));
     // A commit with no path of its own is read at the other side's.
@@ -108,7 +121,8 @@ pub(super) fn run(comparison: Comparison, usual: FailOn) -> Result<Outcome, Fail
             *known.borrow_mut().entry(file.to_owned()).or_insert_with(|| Some(old.words(file)? != new.words(file)?))
         },
     };
-    let found = diff(&old.analysis.lineage, &new.analysis.lineage, &judge);
+    let mut found = diff(&old.analysis.lineage, &new.analysis.lineage, &judge);
+    found.notes.extend(disabled_changes(&old, &new));
     let fails = |severity| match comparison.fail_on.unwrap_or(usual) {
         FailOn::Breaking => severity == Severity::Breaking,
         FailOn::Any => true,

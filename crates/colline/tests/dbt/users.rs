@@ -133,3 +133,21 @@ fn scripts_beside_a_project_feed_its_sources_and_read_its_models() {
     let files: Vec<&str> = lineage.jobs().iter().map(|job| job.file.as_deref().unwrap()).collect();
     assert_eq!(files, ["library/models/one.sql", "transform/models/people.sql", "load/raw.sql", "reports/names.sql"]);
 }
+
+#[test]
+fn a_check_names_the_changed_models_that_are_disabled() {
+    let model = |column: &str| format!("{{{{ config(enabled=var('extras', false)) }}}} select {column} from raw.t");
+    let folder = folder_of(&[
+        ("old/dbt_project.yml", "name: p".into()),
+        ("old/models/edited.sql", model("a")),
+        ("old/models/same.sql", model("a")),
+        ("new/dbt_project.yml", "name: p".into()),
+        ("new/models/edited.sql", model("b")),
+        ("new/models/same.sql", model("a")),
+    ]);
+    let run = colline(folder.path(), "check old new --dialect duckdb --format json", "");
+    let note = "models/edited.sql has changed, but is disabled and so not compared; --target or --var may enable it";
+    assert_eq!((run.code, &run.json()["notes"]), (0, &serde_json::json!([note])));
+    let run = colline(folder.path(), "check old new --dialect duckdb --format json --var extras=true", "");
+    assert_eq!((run.code, &run.json()["notes"]), (1, &serde_json::json!([])));
+}
