@@ -113,7 +113,15 @@ fn code(text: &str) -> String {
 
 pub(super) fn markdown(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
     let mut page = format!("### Column lineage\n\n{}\n", tally(diff));
-    diff.notes.iter().for_each(|note| page += &format!("\nNote: {note}.\n"));
+    for (listed, note) in diff.notes.iter().enumerate() {
+        // Most of the room is kept for the changes.
+        if page.len() > MAX_MARKDOWN_BYTES / 10 {
+            page +=
+                &format!("\nAnd {}, which `colline diff` lists.\n", counted(diff.notes.len() - listed, "more note"));
+            break;
+        }
+        page += &format!("\nNote: {}\n", code(note));
+    }
     for (wanted, is_open) in [(Severity::Breaking, true), (Severity::NonBreaking, false)] {
         // What is broken now comes before what merely changed.
         let mut findings: Vec<&Finding> = diff.findings.iter().filter(|finding| finding.severity == wanted).collect();

@@ -151,3 +151,14 @@ fn a_check_names_the_changed_models_that_are_disabled() {
     let run = colline(folder.path(), "check old new --dialect duckdb --format json --var extras=true", "");
     assert_eq!((run.code, &run.json()["notes"]), (1, &serde_json::json!([])));
 }
+
+#[test]
+fn notes_in_a_comment_keep_file_names_as_text_and_fit() {
+    let names: Vec<String> = (0..600).map(|number| format!("new/models/@team [x](y) {number}.sql")).collect();
+    let mut files = vec![("old/dbt_project.yml", "name: p"), ("new/dbt_project.yml", "name: p")];
+    files.extend([("old/models/m.sql", "select 1 as n"), ("new/models/m.sql", "select 1 as n")]);
+    files.extend(names.iter().map(|name| (name.as_str(), "{{ config(enabled=false) }} select 1 as n")));
+    let page = colline(folder_of(&files).path(), "diff old new --dialect duckdb --format markdown", "").out;
+    assert!(page.contains("<code>models/&#64;team &#91;x&#93;(y) 0.sql has changed"), "{page}");
+    assert!(!page.contains('@') && page.contains("more notes") && page.len() < 65_536, "{page}");
+}
