@@ -94,6 +94,19 @@ pub struct Project {
 }
 
 impl Project {
+    fn empty(setting: Arc<Setting>) -> Self {
+        Self {
+            setting,
+            resources: Vec::new(),
+            tests: Vec::new(),
+            exposures: Vec::new(),
+            disabled: Vec::new(),
+            disabled_model_files: Vec::new(),
+            diagnostics: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+
     /// Reads the folder that holds `dbt_project.yml`.
     pub fn from_folder(folder: &Path, options: &Options) -> Result<Self, Error> {
         load::project(folder, options)

@@ -86,7 +86,7 @@ pub(crate) fn is_sql(path: &Path) -> bool {
 /// Adds the folder's SQL files and dbt projects, and says whether it met a link.
 fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> bool {
     // Only the project's own ignore files count, so that every machine finds the same files.
-    let in_repository = folder.ancestors().any(|above| above.join(".git").exists());
+    let in_repository = crate::repository_top(folder).is_some();
     let mut walker = ignore::WalkBuilder::new(folder);
     walker
         .follow_links(true)

@@ -30,6 +30,11 @@ struct Entry {
     path: PathBuf,
 }
 
+/// The top of the repository that a folder is in, found without running git.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| above.join(".git").exists())
+}
+
 fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     // A partial clone would otherwise fetch what it lacks.

@@ -15,6 +15,6 @@ mod text;
 pub use analyzer::{Analysis, Analyzer, analyze};
 pub use config::Config;
 pub use error::Error;
-pub use git::Revision;
+pub use git::{Revision, repository_top};
 pub use inputs::Sources;
 pub use text::read_text;

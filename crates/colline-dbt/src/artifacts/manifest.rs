@@ -106,16 +106,7 @@ pub(crate) fn project(path: &Path, text: &str, options: &Options) -> Result<Proj
 
     let disabled =
         manifest.disabled.iter().flatten().flat_map(|(_, entries)| entries).map(|entry| entry.name.clone()).collect();
-    let mut project = Project {
-        setting: setting.clone(),
-        resources: Vec::new(),
-        tests: Vec::new(),
-        exposures: Vec::new(),
-        disabled,
-        disabled_model_files: Vec::new(),
-        diagnostics: Vec::new(),
-        files: Vec::new(),
-    };
+    let mut project = Project { disabled, ..Project::empty(setting.clone()) };
     for entry in manifest.nodes.values().chain(manifest.sources.values()) {
         if entry.test_metadata.is_object() {
             project.tests.extend(entry.test(&setting));

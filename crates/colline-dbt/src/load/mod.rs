@@ -37,16 +37,7 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
     setting.docs = contents.iter_mut().rev().flat_map(|contents| contents.docs.drain(..)).collect();
     let setting = Arc::new(setting);
 
-    let mut project = Project {
-        setting: setting.clone(),
-        resources: Vec::new(),
-        tests: Vec::new(),
-        exposures: Vec::new(),
-        disabled: Vec::new(),
-        disabled_model_files: Vec::new(),
-        diagnostics,
-        files: Vec::new(),
-    };
+    let mut project = Project { diagnostics, ..Project::empty(setting.clone()) };
     let mut property_files = Vec::new();
     for mut contents in contents {
         project.resources.append(&mut contents.resources);

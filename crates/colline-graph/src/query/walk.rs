@@ -106,6 +106,11 @@ impl Spot {
     }
 }
 
+/// Whether an edge of `node` ends at the spot. All files share one node, so there the edge's own ids decide.
+fn is_at(spot: &Spot, node: &str, ids: impl FnOnce() -> Vec<Text>) -> bool {
+    node != marker::FILE || ids().contains(&spot.table)
+}
+
 fn pairs(versions: &[VersionPair]) -> impl Iterator<Item = VersionPair> {
     versions.iter().copied().chain(versions.is_empty().then(VersionPair::default))
 }
@@ -228,7 +233,6 @@ impl<'g> Index<'g> {
 
     fn values_down(&self, spot: &Spot, column: &Text, via: Via, links: &mut Vec<Link<'g>>) {
         let (node, is_star) = (self.node_of(&spot.table), *column == marker::STAR);
-        let is_here = |sources: Vec<Text>| node != marker::FILE || sources.contains(&spot.table);
         // What reaches a star may be any column that is read by name and that nothing is known to write.
         let is_read =
             |name: &Text| name == column || *name == marker::STAR || (is_star && self.is_behind_star(node, name));
@@ -237,8 +241,10 @@ impl<'g> Index<'g> {
         } else {
             [self.edges_from(node, column), self.edges_from(node, marker::STAR)]
         };
-        for edge in
-            edges.into_iter().flatten().filter(|edge| is_read(&edge.source_column) && is_here(edge.source_ids()))
+        for edge in edges
+            .into_iter()
+            .flatten()
+            .filter(|edge| is_read(&edge.source_column) && is_at(spot, node, || edge.source_ids()))
         {
             let is_forwarded = edge.source_column != *column
                 && edge.source_column == marker::STAR
@@ -259,7 +265,7 @@ impl<'g> Index<'g> {
         for edge in self
             .row_edges_from_table(node)
             .iter()
-            .filter(|edge| via == Via::Rows && is_read(&edge.source_column) && is_here(edge.source_ids()))
+            .filter(|edge| via == Via::Rows && is_read(&edge.source_column) && is_at(spot, node, || edge.source_ids()))
         {
             let link =
                 Link { to: Spot { column: None, ..spot.clone() }, by: By::RowEdge(edge), certainty: edge.certainty };
@@ -288,14 +294,13 @@ impl<'g> Index<'g> {
             return;
         }
         let (node, link) = (self.node_of(&spot.table), |certainty| Link { to: spot.clone(), by: By::Job, certainty });
-        let is_here = |sources: Vec<Text>| node != marker::FILE || sources.contains(&spot.table);
         let mut linked: rustc_hash::FxHashSet<(&Text, &[VersionPair])> = Default::default();
-        for edge in self.edges_from_table(node).iter().filter(|edge| is_here(edge.source_ids())) {
+        for edge in self.edges_from_table(node).iter().filter(|edge| is_at(spot, node, || edge.source_ids())) {
             if linked.insert((&edge.target, &edge.versions)) || edge.target == marker::FILE {
                 self.go_down(spot, &edge.versions, edge.target_ids(), link(Certainty::Exact), links);
             }
         }
-        for edge in self.row_edges_from_table(node).iter().filter(|edge| is_here(edge.source_ids())) {
+        for edge in self.row_edges_from_table(node).iter().filter(|edge| is_at(spot, node, || edge.source_ids())) {
             linked.insert((&edge.target, &edge.versions));
             self.go_down(spot, &edge.versions, edge.target_ids(), link(Certainty::Exact), links);
         }
@@ -307,7 +312,7 @@ impl<'g> Index<'g> {
 
     fn values_up(&self, spot: &Spot, column: &Text, links: &mut Vec<Link<'g>>) {
         let node = self.node_of(&spot.table);
-        let is_here = |edge: &&&Edge| node != marker::FILE || edge.target_ids().contains(&spot.table);
+        let is_here = |edge: &&&Edge| is_at(spot, node, || edge.target_ids());
         let named: Vec<&&Edge> = self.edges_into(node, column).iter().filter(is_here).collect();
         let is_named_by = |star: &Edge| {
             named.iter().any(|edge| edge.jobs.is_empty() || edge.jobs.iter().any(|job| star.jobs.contains(job)))
@@ -332,9 +337,8 @@ impl<'g> Index<'g> {
 
     fn rows_up(&self, spot: &Spot, links: &mut Vec<Link<'g>>) {
         let node = self.node_of(&spot.table);
-        let is_here = |targets: Vec<Text>| node != marker::FILE || targets.contains(&spot.table);
         let mut linked: rustc_hash::FxHashSet<(&Text, &[VersionPair])> = Default::default();
-        for edge in self.row_edges_into(node).iter().filter(|edge| is_here(edge.target_ids())) {
+        for edge in self.row_edges_into(node).iter().filter(|edge| is_at(spot, node, || edge.target_ids())) {
             linked.insert((&edge.source, &edge.versions));
             let to = Spot { column: Some(edge.source_column.clone()), ..spot.clone() };
             self.go_up(
@@ -346,7 +350,7 @@ impl<'g> Index<'g> {
             );
         }
         let link = || Link { to: spot.clone(), by: By::Job, certainty: Certainty::Exact };
-        for edge in self.edges_into_table(node).iter().filter(|edge| is_here(edge.target_ids())) {
+        for edge in self.edges_into_table(node).iter().filter(|edge| is_at(spot, node, || edge.target_ids())) {
             if linked.insert((&edge.source, &edge.versions)) || edge.source == marker::FILE {
                 self.go_up(spot, &edge.versions, edge.source_ids(), link(), links);
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use colline::Dialect;
 use colline_graph::diff::{Judge, Severity, diff};
-use colline_project::{Analysis, Revision, read_text};
+use colline_project::{Analysis, Revision, read_text, repository_top};
 
 use super::arguments::{Comparison, FailOn, ReportFormat};
 use super::inputs::Options;
@@ -39,7 +39,7 @@ impl Side {
     /// As for git, a path is from the top of the repository unless it starts with a dot. One that is only here will do too.
     fn locate(path: &str) -> PathBuf {
         let here = std::env::current_dir().unwrap_or_default();
-        let from_top = here.ancestors().find(|folder| folder.join(".git").exists()).map(|top| top.join(path));
+        let from_top = repository_top(&here).map(|top| top.join(path));
         let is_from_here = Path::new(path).starts_with(".") || Path::new(path).starts_with("..");
         from_top.filter(|found| !is_from_here && (found.exists() || !Path::new(path).exists())).unwrap_or(path.into())
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use colline::Text;
 use colline_graph::diff::{About, Change, Diff, Finding, Severity};
+use colline_project::repository_top;
 use serde_json::{Map, json};
 
 use super::output::{Tone, place, printable, toned, write_json};
@@ -156,11 +157,7 @@ pub(super) fn github(
 ) -> io::Result<()> {
     let escaped =
         |text: &str| printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).into_owned();
-    let top = root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .map(PathBuf::from)
-        .or(std::env::current_dir().ok());
+    let top = repository_top(root).map(PathBuf::from).or(std::env::current_dir().ok());
     for finding in &diff.findings {
         let file = finding.file.as_ref().and_then(|file| {
             Some(

@@ -137,5 +137,5 @@ pub(super) fn write_json(analysis: &Analysis, out: &mut dyn Write) -> io::Result
         "diagnostics": lineage.diagnostics(),
         "diagnostics_omitted": lineage.diagnostics_omitted(),
     });
-    writeln!(out, "{summary:#}")
+    super::output::write_json(&summary, out)
 }
