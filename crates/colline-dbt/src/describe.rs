@@ -1,7 +1,8 @@
 //! Adds what a project says of its tables to the graph of their SQL.
 
 use colline_graph::{
-    Category, Column, Diagnostic, Draft, Exposure, Job, Key, KeyKind, Meta, Node, NodeKind, Test, Text, marker,
+    Category, Column, Diagnostic, Draft, Exposure, Job, Key, KeyKind, Meta, Node, NodeKind, Test, Text, lost_spelling,
+    marker,
 };
 use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
@@ -69,6 +70,10 @@ pub(crate) fn describe(build: &Build, mut draft: Draft) {
 
 fn text(json: &Json) -> Option<Text> {
     scalar(json).as_deref().map(str::trim).filter(|text| !text.is_empty()).map(Into::into)
+}
+
+fn spelling(written: &[String], columns: &[Text]) -> Option<Text> {
+    if let ([written], [column]) = (written, columns) { lost_spelling(written, column) } else { None }
 }
 
 fn meta(json: &Json) -> Meta {
@@ -194,12 +199,12 @@ impl Describer<'_> {
                 .filter_map(|constraint| self.key(resource, constraint, None)),
         );
 
-        for (name, entry) in resource.documented_columns() {
-            let name = self.column_id(&name);
+        for (written, entry) in resource.documented_columns() {
+            let name = self.column_id(&written);
             node.keys.extend(
                 items(&entry["constraints"])
                     .iter()
-                    .filter_map(|constraint| self.key(resource, constraint, Some(&name))),
+                    .filter_map(|constraint| self.key(resource, constraint, Some(&written))),
             );
             let exact = node.columns.iter().position(|column| column.name == name);
             let found =
@@ -215,6 +220,7 @@ impl Describer<'_> {
             let column = &mut node.columns[position];
             column.label = text(&entry["description"]).or(column.label.take());
             column.data_type = column.data_type.take().or(text(&entry["data_type"]));
+            column.not_null |= items(&entry["constraints"]).iter().any(|constraint| constraint["type"] == "not_null");
             for owner in [entry, &entry["config"]] {
                 column.tags.extend(texts(&owner["tags"]).into_iter().map(Text::from));
                 column.meta.append(&mut meta(&owner["meta"]));
@@ -233,7 +239,7 @@ impl Describer<'_> {
         self.node_ids(&self.registry.resolve_all(package, &references)).pop()
     }
 
-    fn key(&self, resource: &Resource, constraint: &Json, column: Option<&Text>) -> Option<Key> {
+    fn key(&self, resource: &Resource, constraint: &Json, column: Option<&String>) -> Option<Key> {
         let kind = match constraint["type"].as_str()? {
             "primary_key" => KeyKind::Primary,
             "unique" => KeyKind::Unique,
@@ -241,7 +247,13 @@ impl Describer<'_> {
             _ => return None,
         };
         let columns = |names: Vec<String>| names.iter().map(|name| self.column_id(name.trim())).collect::<Vec<Text>>();
-        let mut key = Key::new(kind, column.cloned().into_iter().chain(columns(texts(&constraint["columns"]))));
+        let written: Vec<String> = column.cloned().into_iter().chain(texts(&constraint["columns"])).collect();
+        let mut key = Key::new(kind, columns(written.clone()));
+        key.spelling = spelling(&written, &key.columns);
+        // dbt gives the platform a constraint only for a table whose contract is enforced.
+        key.unenforced = resource.setting("contract")["enforced"] != true
+            || !["table", "incremental"].contains(&resource.materialized())
+            || !self.registry.engine.enforces_keys();
         if kind == KeyKind::Foreign {
             // Before dbt 1.9 it was an expression: `other_table (id)`.
             let written = || constraint["expression"].as_str()?.trim().strip_suffix(')')?.rsplit_once('(');
@@ -298,12 +310,18 @@ impl Describer<'_> {
             .iter()
             .cloned()
             .chain(["combination_of_columns", "column_list"].into_iter().flat_map(|key| texts(argument(key))));
-        test.columns = columns.map(|name| self.column_id(&name)).collect();
+        let written: Vec<String> = columns.collect();
+        test.columns = written.iter().map(|name| self.column_id(name)).collect();
+        test.spelling = spelling(&written, &test.columns);
         if let (Some(call), Some(field)) = (argument("to").as_str(), argument("field").as_str()) {
             (test.references, test.referenced_column) =
                 (Some(self.referenced(&declared.package, call)?), Some(self.column_id(field)));
         }
-        (test.tolerant, test.file) = (is_tolerant(&declared.config), declared.file.clone());
+        // Packages' tests take their filters as arguments.
+        let is_filtered = ["row_condition", "from_condition", "to_condition", "ignore_row_if"]
+            .into_iter()
+            .any(|key| !argument(key).is_null());
+        (test.tolerant, test.file) = (is_filtered || is_tolerant(&declared.config), declared.file.clone());
         Some(test)
     }
 

@@ -68,6 +68,9 @@ pub trait Engine: Send + Sync {
 
     /// The name in the graph of a column that a seed or YAML spells so.
     fn column_id(&self, name: &str) -> Text;
+
+    /// Whether the platform refuses rows that break a key.
+    fn enforces_keys(&self) -> bool;
 }
 
 /// Where a project's SQL runs.
@@ -115,6 +118,10 @@ impl Project {
     /// Reads a `manifest.json`, and the `catalog.json` beside it.
     pub fn from_manifest(path: &Path, text: &str, options: &Options) -> Result<Self, Error> {
         artifacts::project(path, text, options)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.setting.root
     }
 
     pub fn platform(&self) -> &Platform {

@@ -246,6 +246,7 @@ fn merge_columns(columns: &mut Vec<Column>) {
         let kept = merged.entry(column.name.clone()).or_insert_with(|| Column::new(&column.name));
         kept.data_type = kept.data_type.take().or(column.data_type);
         kept.label = kept.label.take().or(column.label);
+        kept.not_null |= column.not_null;
         kept.tags.extend(column.tags);
         sort_unique(&mut kept.tags);
         kept.meta = column.meta.into_iter().chain(std::mem::take(&mut kept.meta)).collect();

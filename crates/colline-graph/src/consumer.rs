@@ -18,6 +18,9 @@ pub struct Test {
     /// The columns that it is declared on. With none, it may read any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<Text>,
+    /// Its one column as it is written, where that has capitals between its words that `columns` has lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<Text>,
     /// The table that a `relationships` test looks in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub references: Option<Text>,

@@ -10,6 +10,7 @@ mod document;
 mod draft;
 mod edge;
 mod formula;
+mod guarantees;
 mod hide;
 mod job;
 mod lineage;
@@ -28,10 +29,11 @@ pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, Vers
 pub use formula::{
     Clause, ClauseKind, Definition, Definitions, Explanation, Formula, Formulas, Part, Roles, Step, explain, set_name,
 };
+pub use guarantees::{Basis, Guarantee, Guarantees, Promise};
 pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};
-pub use lookup::{NameError, Subject};
-pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version};
+pub use lookup::{Finder, NameError, Subject};
+pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version, lost_spelling};
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
 pub use query::last_part;
 pub use text::Text;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
 use crate::{Lineage, Node, Text, marker};
 
 const MAX_SUGGESTIONS: usize = 5;
@@ -97,6 +99,15 @@ impl Node {
 impl Lineage {
     /// The table or `table.column` that has this name. A table's dbt name or a unique suffix will do, in any case.
     pub fn find(&self, name: &str) -> Result<Subject, NameError> {
+        self.find_among(self.nodes.iter(), name, |wanted| self.suggestions(wanted))
+    }
+
+    fn find_among<'n>(
+        &self,
+        nodes: impl Iterator<Item = &'n Node>,
+        name: &str,
+        suggest: impl FnOnce(&str) -> Vec<String>,
+    ) -> Result<Subject, NameError> {
         let wanted =
             name.trim().strip_prefix(self.namespace()).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name.trim());
         let splits = wanted.match_indices('.').map(|(at, _)| (&wanted[..at], Some(&wanted[at + 1..])));
@@ -104,7 +115,7 @@ impl Lineage {
             splits.chain([(wanted, None)]).map(|(table, column)| (table, plain(table), column)).collect();
         // Each has whether the column is only assumed to be behind a star, and how well the table fits.
         let mut found: Vec<((bool, Fit), Subject)> = Vec::new();
-        for node in &self.nodes {
+        for node in nodes {
             let id = plain(&node.id);
             for (written, table, column) in &readings {
                 let Some(fit) = fit(node, &id, written, table) else { continue };
@@ -124,7 +135,7 @@ impl Lineage {
         let best = found.iter().map(|(rank, _)| *rank).min();
         found.retain(|(rank, _)| Some(*rank) == best);
         match found.len() {
-            0 => Err(NameError::Unknown { name: name.into(), suggestions: self.suggestions(&plain(wanted)) }),
+            0 => Err(NameError::Unknown { name: name.into(), suggestions: suggest(&plain(wanted)) }),
             1 => Ok(found.remove(0).1),
             _ => Err(NameError::Ambiguous {
                 name: name.into(),
@@ -168,6 +179,38 @@ impl Lineage {
             }
         }
         suggestions
+    }
+}
+
+/// Finds many qualified names, each as [`Lineage::find`] would, without looking at every node for each.
+pub struct Finder<'g> {
+    lineage: &'g Lineage,
+    by_word: FxHashMap<String, Vec<&'g Node>>,
+}
+
+impl<'g> Finder<'g> {
+    /// `nodes` are the graph's own, or copies of them that list more.
+    pub fn new(lineage: &'g Lineage, nodes: impl Iterator<Item = &'g Node>) -> Self {
+        let mut by_word: FxHashMap<String, Vec<&Node>> = FxHashMap::default();
+        for node in nodes {
+            let id = plain(&node.id);
+            let dbt_name = node.dbt_name().map(plain).unwrap_or_default();
+            let mut words: Vec<&str> = id.rsplit(['.', '/']).take(1).chain(dbt_name.split('.')).collect();
+            words.sort_unstable();
+            words.dedup();
+            words.into_iter().for_each(|word| by_word.entry(word.into()).or_default().push(node));
+        }
+        Self { lineage, by_word }
+    }
+
+    /// A name that is unknown gets no suggestions.
+    pub fn find(&self, name: &str) -> Result<Subject, NameError> {
+        let wanted = plain(name.trim());
+        let words = wanted.split(['.', '/']).filter(|word| !word.is_empty());
+        let mut nodes: Vec<&Node> = words.filter_map(|word| self.by_word.get(word)).flatten().copied().collect();
+        nodes.sort_by_key(|node| &node.id);
+        nodes.dedup_by_key(|node| &node.id);
+        self.lineage.find_among(nodes.into_iter(), name, |_| Vec::new())
     }
 }
 

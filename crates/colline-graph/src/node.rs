@@ -118,6 +118,8 @@ pub struct Column {
     pub data_type: Option<Text>,
     /// Its comment, as declared here or on the column that it copies.
     pub label: Option<Text>,
+    /// It is declared `NOT NULL`. That does not spread to its copies.
+    pub not_null: bool,
     /// Its dbt tags. They do not spread to its copies.
     pub tags: Vec<Text>,
     /// Its dbt `meta`.
@@ -127,7 +129,7 @@ pub struct Column {
 impl Column {
     /// A column with no type and no label.
     pub fn new(name: impl Into<Text>) -> Self {
-        Self { name: name.into(), data_type: None, label: None, tags: Vec::new(), meta: Meta::new() }
+        Self { name: name.into(), data_type: None, label: None, not_null: false, tags: Vec::new(), meta: Meta::new() }
     }
 
     /// The column with this type.
@@ -163,14 +165,38 @@ pub struct Key {
     /// The columns that a foreign key refers to. Empty means that table's primary key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub referenced_columns: Vec<Text>,
+    /// The name of its constraint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Text>,
+    /// The platform records it but lets rows break it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unenforced: bool,
+    /// Its one column as it is written, where that has capitals between its words that `columns` has lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spelling: Option<Text>,
 }
 
 impl Key {
     /// A key over these columns, which refers to no table yet.
     pub fn new<T: Into<Text>>(kind: KeyKind, columns: impl IntoIterator<Item = T>) -> Self {
         let columns = columns.into_iter().map(Into::into).collect();
-        Self { kind, columns, references: None, referenced_columns: Vec::new() }
+        Self {
+            kind,
+            columns,
+            references: None,
+            referenced_columns: Vec::new(),
+            name: None,
+            unenforced: false,
+            spelling: None,
+        }
     }
+}
+
+/// A column's name as it is written, if its case shows words that its name in the graph does not.
+pub fn lost_spelling(written: &str, in_graph: &str) -> Option<Text> {
+    let written = written.trim_matches(['"', '`', '[', ']']);
+    let has_words = written.contains(char::is_lowercase) && written.chars().skip(1).any(char::is_uppercase);
+    (has_words && written != in_graph && written.eq_ignore_ascii_case(in_graph)).then(|| written.into())
 }
 
 /// What a key declares.

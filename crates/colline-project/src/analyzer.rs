@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use colline_dbt::{Options, Project};
 use colline_graph::{DEFAULT_NAMESPACE, Lineage, Node, NodeKind};
-use colline_sql::{Catalog, Dialect, MemoryCatalog, Script, Settings, Workers};
+use colline_sql::{Catalog, Dialect, MemoryCatalog, Plans, Script, Settings, Workers};
 
 use crate::catalogs::FirstOf;
 use crate::inputs::{Inputs, Sources};
 use crate::live::Connection;
+use crate::ontology::Declared;
 use crate::{Error, dbt, schema, text};
 
 /// Works out lineage. Each method that takes `self` sets one of the command line's options.
@@ -34,6 +35,19 @@ pub struct Analysis {
     pub rendered: BTreeMap<String, String>,
     /// The files of the dbt models that the target leaves disabled.
     pub disabled: BTreeSet<String>,
+    /// There are none at [`Depth::Graph`].
+    pub plans: Plans,
+    pub(crate) declared: Vec<Declared>,
+    /// The name of the first dbt project.
+    pub(crate) dbt_project: Option<String>,
+}
+
+/// How much of an analysis is kept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Graph,
+    /// Also the plans, and the files that declare terms, which the ontology and verification need.
+    Plans,
 }
 
 impl Analyzer {
@@ -105,14 +119,18 @@ impl Analyzer {
 
     /// The lineage of one script. Its bare queries target `__result__`.
     pub fn analyze_sql(&self, sql: &str) -> Result<Lineage, Error> {
-        self.link(Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() }, &self.workers()?)
-            .map(|analysis| analysis.lineage)
+        self.link(
+            Inputs { scripts: vec![Script::new(None, sql.into())], ..Inputs::default() },
+            Depth::Graph,
+            &self.workers()?,
+        )
+        .map(|analysis| analysis.lineage)
     }
 
     /// One graph from SQL files, folders, dbt projects and manifests, and saved documents. `colline.toml` is not read.
     pub fn analyze_paths<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Lineage, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        analyze(self, &paths, &mut io::empty()).map(|analysis| analysis.lineage)
+        analyze(self, &paths, &mut io::empty(), Depth::Graph).map(|analysis| analysis.lineage)
     }
 
     fn workers(&self) -> Result<Workers, Error> {
@@ -154,15 +172,17 @@ impl Analyzer {
             default_schema: platform.schema.clone(),
             namespace: platform.namespace.clone().filter(|_| !is_chosen).or(shared.namespace.clone()),
             variables: BTreeMap::new(),
+            keeps_plans: shared.keeps_plans,
         }
     }
 
-    fn link(&self, mut inputs: Inputs, workers: &Workers) -> Result<Analysis, Error> {
+    fn link(&self, mut inputs: Inputs, depth: Depth, workers: &Workers) -> Result<Analysis, Error> {
         let connection = self.connection.as_deref().map(Connection::new).transpose()?;
-        let settings = self.script_settings(connection.as_ref(), &inputs);
+        let settings =
+            Settings { keeps_plans: depth == Depth::Plans, ..self.script_settings(connection.as_ref(), &inputs) };
         let mut listed = MemoryCatalog::default();
         for file in &self.schema_files {
-            inputs.diagnostics.extend(schema::read(file, &settings, workers, &mut listed)?);
+            inputs.diagnostics.extend(schema::read(file, &settings, workers, &mut listed, &mut inputs.declared)?);
         }
         let given = self.catalogs.iter().cloned().chain([Arc::new(listed) as _]);
         let given: Vec<Arc<dyn Catalog>> = given.chain(connection.map(|connection| connection.catalog)).collect();
@@ -193,8 +213,16 @@ impl Analyzer {
 
         // Scripts can make a project's sources and read its models, so beside a project they are analysed twice.
         let (has_scripts, has_projects) = (!inputs.scripts.is_empty(), !inputs.projects.is_empty());
-        let before = (has_scripts && has_projects).then(|| of_scripts(inputs.scripts.clone(), &[]));
-        let (mut graphs, mut rendered) = (Vec::new(), BTreeMap::new());
+        let before = (has_scripts && has_projects).then(|| of_scripts(inputs.scripts.clone(), &[]).0);
+        let (mut graphs, mut plans, mut rendered) = (Vec::new(), Plans::default(), BTreeMap::new());
+        let dbt_project = inputs.projects.first().map(|project| project.name().to_owned());
+        // The ids in a plan are those of the graph only within the first part's namespace.
+        let mut add = |graphs: &mut Vec<Lineage>, (graph, own): (Lineage, Plans)| {
+            if graphs.first().is_none_or(|first| first.namespace() == graph.namespace()) {
+                plans.absorb(own);
+            }
+            graphs.push(graph);
+        };
         let disabled = inputs
             .projects
             .iter()
@@ -204,21 +232,36 @@ impl Analyzer {
         for project in inputs.projects {
             let settings = self.project_settings(&project, &settings);
             let catalog = catalog(&mut inputs.documents.iter().chain(&before).chain(&graphs), &settings);
-            graphs.push(dbt::analyze(project, settings, Arc::new(catalog), workers, &mut rendered));
+            add(&mut graphs, dbt::analyze(project, settings, Arc::new(catalog), workers, &mut rendered));
         }
-        graphs.extend(has_scripts.then(|| of_scripts(inputs.scripts, &graphs)));
+        if let Some(own) = has_scripts.then(|| of_scripts(inputs.scripts, &graphs)) {
+            add(&mut graphs, own);
+        }
         graphs.append(&mut inputs.documents);
         graphs.extend(
             (!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build()),
         );
         let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
-        let lineage = if self.hide_temporary { lineage.without_temporary() } else { lineage };
-        Ok(Analysis { lineage, sources: inputs.sources, rendered, disabled })
+        let lineage = if self.hide_temporary && depth == Depth::Graph { lineage.without_temporary() } else { lineage };
+        Ok(Analysis {
+            lineage,
+            sources: inputs.sources,
+            rendered,
+            disabled,
+            plans,
+            declared: inputs.declared,
+            dbt_project,
+        })
     }
 }
 
 /// What the command line does with its paths, of which `-` stands for `standard_input`.
-pub fn analyze(analyzer: &Analyzer, paths: &[PathBuf], standard_input: &mut dyn io::Read) -> Result<Analysis, Error> {
+pub fn analyze(
+    analyzer: &Analyzer,
+    paths: &[PathBuf],
+    standard_input: &mut dyn io::Read,
+    depth: Depth,
+) -> Result<Analysis, Error> {
     let workers = analyzer.workers()?;
-    analyzer.link(Inputs::read(paths, standard_input, &analyzer.dbt_options(), &workers)?, &workers)
+    analyzer.link(Inputs::read(paths, standard_input, &analyzer.dbt_options(), depth, &workers)?, depth, &workers)
 }

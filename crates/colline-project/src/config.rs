@@ -32,6 +32,19 @@ pub struct Config {
     pub hide_temporary: bool,
     /// The export formats that programs on PATH may add.
     pub plugins: Vec<String>,
+    pub ontology: OntologyConfig,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OntologyConfig {
+    /// The project's.
+    pub name: Option<String>,
+    pub iri: Option<String>,
+    #[serde(deserialize_with = "paths")]
+    pub vocabularies: Vec<PathBuf>,
+    /// Built-in packs by name, and files. Without it, all that are built in.
+    pub packs: Option<Vec<PathBuf>>,
 }
 
 impl Config {
@@ -66,7 +79,11 @@ impl Config {
             };
             Error::invalid(file, format!("line {line}: {cause}"))
         })?;
-        config.schema.iter_mut().for_each(|schema| *schema = file.with_file_name("").join(&schema));
+        let OntologyConfig { vocabularies, packs, .. } = &mut config.ontology;
+        let pack_files = packs.iter_mut().flatten().filter(|pack| pack.extension().is_some());
+        for path in config.schema.iter_mut().chain(vocabularies).chain(pack_files) {
+            *path = file.with_file_name("").join(&path);
+        }
         Ok(config)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use colline_dbt::{Engine, Project, Table};
 use colline_graph::{Column, Lineage, Text};
-use colline_sql::{Catalog, CatalogTable, MemoryCatalog, Model, Script, Settings, Workers};
+use colline_sql::{Catalog, CatalogTable, MemoryCatalog, Model, Plans, Script, Settings, Workers};
 
 use crate::catalogs::FirstOf;
 
@@ -16,7 +16,7 @@ pub(crate) fn analyze(
     catalog: Arc<dyn Catalog>,
     workers: &Workers,
     rendered: &mut BTreeMap<String, String>,
-) -> Lineage {
+) -> (Lineage, Plans) {
     let engine = Arc::new(SqlEngine { settings, catalog });
     let build = workers.run(|| project.render(engine.clone()));
     let mut scripts = Vec::new();
@@ -79,5 +79,9 @@ impl Engine for SqlEngine {
 
     fn column_id(&self, name: &str) -> Text {
         colline_sql::column_id(name, &self.settings)
+    }
+
+    fn enforces_keys(&self) -> bool {
+        colline_sql::enforces_keys(self.settings.dialect)
     }
 }

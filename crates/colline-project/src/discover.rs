@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use colline_dbt::{Options, PROJECT_FILE};
+use colline_ontology::FileKind;
 
 use crate::Error;
 
@@ -16,6 +17,10 @@ pub(crate) struct Discovery {
     pub files: Vec<Found>,
     /// The folders of dbt projects.
     pub projects: Vec<PathBuf>,
+    /// The folders and projects that were given.
+    pub folders: Vec<PathBuf>,
+    /// The files that were given and that only the ontology reads.
+    pub declared: Vec<(PathBuf, FileKind)>,
 }
 
 pub(crate) struct Found {
@@ -30,6 +35,7 @@ impl Discovery {
     pub(crate) fn of(paths: &[&Path], options: &Options) -> Result<Self, Error> {
         let (mut root, mut files, mut may_repeat): (Option<PathBuf>, _, _) = (None, Vec::new(), paths.len() > 1);
         let (mut named_projects, mut found_projects) = (Vec::new(), Vec::new());
+        let (mut folders, mut declared) = (Vec::new(), Vec::new());
         for path in paths {
             let is_folder = path.metadata().map_err(Error::reading(path))?.is_dir();
             let path = absolute(path, is_folder).map_err(Error::reading(path))?;
@@ -38,7 +44,11 @@ impl Discovery {
             root = Some(root.map_or(folder.into(), |root| {
                 root.components().zip(folder.components()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
             }));
+            folders.extend((is_folder || project.is_some()).then(|| folder.to_owned()));
+            let kind =
+                path.file_name().and_then(|name| FileKind::named(&name.to_string_lossy())).filter(|_| !is_folder);
             match project {
+                _ if let Some(kind) = kind => declared.push((path.clone(), kind)),
                 Some(project) => named_projects.push(project.to_owned()),
                 None if is_folder => may_repeat |= walk(&path, &mut files, &mut found_projects),
                 None => files.push(Found { path, is_named: true, failure: None }),
@@ -54,7 +64,7 @@ impl Discovery {
             found_projects.retain(|folder| folder.canonicalize().is_ok_and(|real| !packages.contains(&real)));
         }
         let projects: BTreeSet<PathBuf> = named_projects.into_iter().chain(found_projects).collect();
-        Ok(Self { root: root.unwrap_or_default(), files, projects: projects.into_iter().collect() })
+        Ok(Self { root: root.unwrap_or_default(), files, projects: projects.into_iter().collect(), folders, declared })
     }
 
     /// The path from the root, with `/` between its parts on every system.
@@ -83,9 +93,8 @@ pub(crate) fn is_sql(path: &Path) -> bool {
     path.extension().is_some_and(|extension| SQL_EXTENSIONS.iter().any(|sql| extension.eq_ignore_ascii_case(sql)))
 }
 
-/// Adds the folder's SQL files and dbt projects, and says whether it met a link.
-fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> bool {
-    // Only the project's own ignore files count, so that every machine finds the same files.
+/// Only the project's own ignore files count, so that every machine finds the same files.
+pub(crate) fn walker(folder: &Path) -> ignore::WalkBuilder {
     let in_repository = crate::repository_top(folder).is_some();
     let mut walker = ignore::WalkBuilder::new(folder);
     walker
@@ -95,6 +104,12 @@ fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> b
         .ignore(false)
         .require_git(in_repository)
         .parents(in_repository);
+    walker
+}
+
+/// Adds the folder's SQL files and dbt projects, and says whether it met a link.
+fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> bool {
+    let mut walker = walker(folder);
     let (sender, found_projects) = mpsc::channel();
     walker.filter_entry(move |entry| {
         let is_project =

@@ -34,6 +34,9 @@ pub enum Error {
         /// What is wrong, and where.
         cause: String,
     },
+    /// Definitions, a vocabulary, a pack or an Ossie model could not be read. Each fault has its file and line.
+    #[error("{}", .0.join("\n"))]
+    Declarations(Vec<String>),
     /// The paths hold nothing to analyse.
     #[error(
         "no SQL file or dbt project was found in {0}; files that are hidden, or that .gitignore lists, are skipped"

@@ -9,9 +9,10 @@ use colline_graph::{Category, Diagnostic, Lineage};
 use colline_sql::{Script, Workers};
 use rayon::prelude::*;
 
-use crate::Error;
 use crate::discover::{Discovery, Found};
+use crate::ontology::Declared;
 use crate::text::{read_all, read_text};
+use crate::{Depth, Error};
 
 #[derive(Default)]
 pub(crate) struct Inputs {
@@ -20,6 +21,7 @@ pub(crate) struct Inputs {
     pub documents: Vec<Lineage>,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
+    pub declared: Vec<Declared>,
 }
 
 /// What is needed to show a place in its source.
@@ -40,18 +42,20 @@ impl Inputs {
         paths: &[PathBuf],
         standard_input: &mut dyn io::Read,
         options: &Options,
+        depth: Depth,
         workers: &Workers,
     ) -> Result<Self, Error> {
         let (dashes, on_disk): (Vec<&Path>, Vec<&Path>) =
             paths.iter().map(PathBuf::as_path).partition(|path| path.as_os_str() == "-");
         let mut discovery = workers.run(|| Discovery::of(&on_disk, options))?;
         let files = std::mem::take(&mut discovery.files);
-        if files.is_empty() && discovery.projects.is_empty() && dashes.is_empty() {
+        let declared = if depth == Depth::Plans { crate::ontology::find(&discovery) } else { Vec::new() };
+        if files.is_empty() && discovery.projects.is_empty() && dashes.is_empty() && declared.is_empty() {
             return Err(Error::NothingFound(
                 paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
             ));
         }
-        let mut inputs = Self::default();
+        let mut inputs = Self { declared, ..Self::default() };
         inputs.sources.count = files.len() + dashes.len().min(1);
         for folder in &discovery.projects {
             let shown = discovery.relative(folder);

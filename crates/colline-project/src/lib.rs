@@ -9,11 +9,12 @@ mod error;
 mod git;
 mod inputs;
 mod live;
+mod ontology;
 mod schema;
 mod text;
 
-pub use analyzer::{Analysis, Analyzer, analyze};
-pub use config::Config;
+pub use analyzer::{Analysis, Analyzer, Depth, analyze};
+pub use config::{Config, OntologyConfig};
 pub use error::Error;
 pub use git::{Revision, repository_top};
 pub use inputs::Sources;

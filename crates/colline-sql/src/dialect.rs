@@ -87,3 +87,13 @@ pub struct UnknownDialect(String);
 fn all_names() -> String {
     Dialect::ALL.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ")
 }
+
+/// Whether the dialect's platform refuses rows that break a key.
+pub fn enforces_keys(dialect: Dialect) -> bool {
+    dialect.rules().keys_are_enforced
+}
+
+/// Whether the dialect keeps a name that is not quoted in upper case.
+pub fn folds_to_upper_case(dialect: Dialect) -> bool {
+    dialect.rules().folding == rules::Folding::Upper
+}

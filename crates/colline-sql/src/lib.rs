@@ -4,11 +4,13 @@
 mod bind;
 mod catalog;
 mod compare;
+mod data_kind;
 mod derive;
 mod dialect;
 mod expr;
 mod limits;
 mod link;
+mod measure;
 mod name;
 mod parse;
 mod plan;
@@ -17,10 +19,16 @@ mod rules;
 mod schema;
 mod secrets;
 mod syntax;
+mod translate;
 
 pub use catalog::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
 pub use compare::is_same_expression;
-pub use dialect::{Dialect, UnknownDialect};
+pub use data_kind::DataKind;
+pub use dialect::{Dialect, UnknownDialect, enforces_keys, folds_to_upper_case};
 pub use limits::MAX_SCRIPT_BYTES;
-pub use link::{Model, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id};
+pub use link::{
+    Model, Plans, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id,
+};
+pub use measure::{Composed, Composer, Fault};
 pub use secrets::mask_credentials;
+pub use translate::{Expression, Names, Target, string_literal};

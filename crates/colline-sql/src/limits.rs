@@ -18,6 +18,9 @@ pub(crate) const MAX_QUOTED_DEPTH: usize = 16;
 /// The bytes of one script.
 pub const MAX_SCRIPT_BYTES: usize = 1 << 30;
 
+/// The nodes of a formula that is composed down to source columns.
+pub(crate) const MAX_FORMULA_NODES: usize = 5_000;
+
 /// The diagnostics that one statement lists.
 pub(crate) const MAX_STATEMENT_DIAGNOSTICS: usize = 10;
 

@@ -42,14 +42,16 @@ pub(crate) struct Column {
     pub definition: Definition,
     /// The SQL names it, as against reaching it by a star.
     pub is_named: bool,
+    /// The SELECT that computes it, if one does.
+    pub projection: Option<RelationId>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Definition {
     /// A column of a dataset, by its name there. `*` stands for those that we cannot name.
     Stored { scan: RelationId, name: Text, certainty: Certainty },
-    /// A CTE's column, in one use of that CTE. `of` is never a copy itself.
-    Copy { of: ColumnId, reuse: RelationId },
+    /// A CTE's column `via`, in one use of that CTE. `of` is its original, which is never a copy itself.
+    Copy { of: ColumnId, via: ColumnId, reuse: RelationId },
     /// `aggregate` is the grouping that its aggregates fold, if it has any.
     Computed { expr: Expr, aggregate: Option<RelationId> },
     /// One column from each arm.
@@ -151,15 +153,28 @@ impl RelationId {
     }
 }
 
+impl From<usize> for RelationId {
+    fn from(index: usize) -> Self {
+        Self(index as u32)
+    }
+}
+
 impl Plan {
     pub(crate) fn add_column(&mut self, name: Name, definition: Definition) -> ColumnId {
-        self.columns.push(Column { name, definition, is_named: false });
+        self.columns.push(Column { name, definition, is_named: false, projection: None });
         ColumnId(self.columns.len() as u32 - 1)
     }
 
     pub(crate) fn add_relation(&mut self, operator: Operator, inputs: impl Into<Vec<RelationId>>) -> RelationId {
         self.relations.push(Relation { operator, inputs: inputs.into() });
         RelationId(self.relations.len() as u32 - 1)
+    }
+
+    /// Adds the relation that computes the columns from the `first` on, less those of the SELECTs inside it.
+    pub(crate) fn add_projection(&mut self, input: RelationId, first: usize) -> RelationId {
+        let projection = self.add_relation(Operator::Project, [input]);
+        self.columns[first..].iter_mut().for_each(|column| _ = column.projection.get_or_insert(projection));
+        projection
     }
 
     pub(crate) fn column(&self, id: ColumnId) -> &Column {

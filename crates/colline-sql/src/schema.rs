@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use colline_graph::{Key, Text};
+use colline_graph::{Column, Key, Text};
 
 use crate::name::Name;
 
@@ -35,13 +35,22 @@ pub(crate) struct SchemaColumn {
     pub name: Name,
     pub data_type: Option<Text>,
     pub label: Option<Text>,
+    pub not_null: bool,
     /// The engine fills it, so an INSERT with no list of columns may leave it out.
     pub automatic: bool,
 }
 
 impl SchemaColumn {
     pub(crate) fn new(name: Name) -> Self {
-        Self { name, data_type: None, label: None, automatic: false }
+        Self { name, data_type: None, label: None, not_null: false, automatic: false }
+    }
+}
+
+impl From<&SchemaColumn> for Column {
+    fn from(own: &SchemaColumn) -> Self {
+        let mut column = Self::new(&own.name.text);
+        (column.data_type, column.label, column.not_null) = (own.data_type.clone(), own.label.clone(), own.not_null);
+        column
     }
 }
 

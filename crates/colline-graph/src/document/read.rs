@@ -201,6 +201,7 @@ struct JsonNode {
     meta: Meta,
     column_tags: FxHashMap<Text, Vec<Text>>,
     column_meta: FxHashMap<Text, Meta>,
+    not_null: FxHashSet<Text>,
     keys: Vec<Key>,
     versions: Vec<Version>,
 }
@@ -213,6 +214,7 @@ impl JsonNode {
             name: name.clone(),
             data_type: types.remove(name).flatten(),
             label: labels.remove(name).flatten(),
+            not_null: self.not_null.contains(name),
             tags: self.column_tags.remove(name).unwrap_or_default(),
             meta: self.column_meta.remove(name).unwrap_or_default(),
         };

@@ -128,11 +128,16 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
         |column| Some(&column.meta).filter(|meta| !meta.is_empty()),
         |meta, json| json.serialized(meta),
     );
+    let not_null = node.columns.iter().filter(|column| column.not_null).map(|column| column.name.clone());
+    json.list("not_null", &not_null.collect::<Vec<_>>());
     json.object_list("keys", &node.keys, |json, key| {
         json.entry("kind", &key.kind);
         json.entry("columns", &key.columns[..]);
         json.optional("references", key.references.as_ref());
         json.list("referenced_columns", &key.referenced_columns);
+        json.optional("name", key.name.as_ref());
+        json.optional("unenforced", key.unenforced.then_some(&true));
+        json.optional("spelling", key.spelling.as_ref());
     });
     json.object_list("versions", &node.versions, |json, listed| {
         json.entry("version", &listed.version);
@@ -260,6 +265,7 @@ fn test<W: Write>(json: &mut Json<W>, test: &Test) {
     json.entry("name", &test.name);
     json.optional("kind", test.kind.as_ref());
     json.list("columns", &test.columns);
+    json.optional("spelling", test.spelling.as_ref());
     json.optional("references", test.references.as_ref());
     json.optional("referenced_column", test.referenced_column.as_ref());
     json.optional("tolerant", test.tolerant.then_some(&true));

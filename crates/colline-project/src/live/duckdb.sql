@@ -12,7 +12,8 @@ with keys as (
     group by all
 ), tables as (
     select database_name, schema_name, table_name,
-        list({'name': column_name, 'data_type': data_type, 'label': comment} order by column_index) as columns
+        list({'name': column_name, 'data_type': data_type, 'label': comment, 'not_null': not is_nullable}
+            order by column_index) as columns
     from duckdb_columns()
     where not internal
     group by all

@@ -47,12 +47,15 @@ struct ColumnDescription {
     name: Text,
     data_type: Option<Text>,
     label: Option<Text>,
+    not_null: bool,
 }
 
 #[derive(Deserialize)]
 struct KeyDescription {
     kind: KeyKind,
     columns: Vec<Text>,
+    #[serde(default)]
+    unenforced: bool,
     referenced_table: Option<Text>,
     referenced_columns: Option<Vec<Text>>,
 }
@@ -61,13 +64,15 @@ impl From<Description> for CatalogTable {
     fn from(description: Description) -> Self {
         let mut table = Self::new(description.columns.into_iter().flatten().map(|described| {
             let mut column = Column::new(described.name);
-            (column.data_type, column.label) = (described.data_type, described.label);
+            (column.data_type, column.label, column.not_null) =
+                (described.data_type, described.label, described.not_null);
             column
         }));
         table.keys.extend(description.keys.into_iter().flatten().map(|described| {
             let mut key = Key::new(described.kind, described.columns);
             (key.references, key.referenced_columns) =
                 (described.referenced_table, described.referenced_columns.unwrap_or_default());
+            key.unenforced = described.unenforced;
             key
         }));
         (table.name, table.view_sql) = (description.name, description.view_sql);

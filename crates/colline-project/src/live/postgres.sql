@@ -6,6 +6,7 @@ select json_build_object(
         select json_agg(json_build_object(
             'name', a.attname,
             'data_type', pg_catalog.format_type(a.atttypid, a.atttypmod),
+            'not_null', a.attnotnull,
             'label', pg_catalog.col_description(c.oid, a.attnum)) order by a.attnum)
         from pg_catalog.pg_attribute a
         where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped),
@@ -15,6 +16,7 @@ select json_build_object(
             'columns', (
                 select json_agg(a.attname order by array_position(k.conkey, a.attnum))
                 from pg_catalog.pg_attribute a where a.attrelid = k.conrelid and a.attnum = any (k.conkey)),
+            'unenforced', not k.convalidated,
             'referenced_table', replace(nullif(k.confrelid, 0)::regclass::text, '"', ''),
             'referenced_columns', (
                 select json_agg(a.attname order by array_position(k.confkey, a.attnum))

@@ -6,18 +6,29 @@ mod json;
 use std::path::Path;
 
 use colline_graph::{Category, Diagnostic, Node, marker};
+use colline_ontology::{FileKind, IcebergTable};
 use colline_sql::{CatalogTable, MemoryCatalog, Script, Settings, Workers};
 
+use crate::ontology::Declared;
 use crate::{Error, read_text};
 
 /// Adds the file's tables to the catalog. Gives the diagnostics of DDL that could be read only in part.
+/// An Iceberg file is added to `declared` too, for its identifier fields.
 pub(crate) fn read(
     path: &Path,
     settings: &Settings,
     workers: &Workers,
     catalog: &mut MemoryCatalog,
+    declared: &mut Vec<Declared>,
 ) -> Result<Vec<Diagnostic>, Error> {
     let text = read_text(path).map_err(Error::reading(path))?;
+    if text.contains("\"format-version\"")
+        && let Ok(Some(table)) = IcebergTable::read(&path.to_string_lossy(), &text)
+    {
+        catalog.insert(&table.name.join("."), CatalogTable::new(table.columns));
+        declared.push(Declared { path: path.into(), kind: FileKind::Iceberg, is_named: true });
+        return Ok(Vec::new());
+    }
     let has_extension = |names: &[&str]| {
         path.extension().is_some_and(|extension| names.iter().any(|name| extension.eq_ignore_ascii_case(name)))
     };
@@ -39,7 +50,7 @@ fn read_ddl(
     catalog: &mut MemoryCatalog,
 ) -> Result<Vec<Diagnostic>, Error> {
     let name = path.file_name().map(|name| name.to_string_lossy());
-    let lineage = colline_sql::analyze(vec![Script::new(name.as_deref(), text)], settings, catalog, workers);
+    let (lineage, _) = colline_sql::analyze(vec![Script::new(name.as_deref(), text)], settings, catalog, workers);
     let defined: Vec<&Node> =
         lineage.jobs().iter().flat_map(|job| &job.outputs).filter_map(|id| lineage.node(id)).collect();
     let unread: Vec<Diagnostic> =

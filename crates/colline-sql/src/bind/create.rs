@@ -1,6 +1,6 @@
 //! Binds statements that define a table, and works out its schema afterwards.
 
-use colline_graph::{Category, Key};
+use colline_graph::{Category, Key, KeyKind};
 
 use super::Binder;
 use super::row::Row;
@@ -74,10 +74,16 @@ impl Binder<'_> {
     fn add_element(&mut self, schema: &mut Schema, element: &Element) {
         match element {
             Element::Column(column) | Element::Partition(column) => {
-                let ColumnDefinition { name, data_type, label, automatic, .. } = column.clone();
+                let ColumnDefinition { name, data_type, label, not_null, automatic, .. } = column.clone();
                 // A column of a child table that its parent has too is one column.
                 if schema.columns.len() > 4_096 || schema.position(&name).is_none() {
-                    schema.columns.push(SchemaColumn { name, data_type, label, automatic });
+                    schema.columns.push(SchemaColumn {
+                        name,
+                        data_type,
+                        label,
+                        not_null: not_null == Some(true),
+                        automatic,
+                    });
                 }
             }
             Element::Like(table) => {
@@ -86,8 +92,10 @@ impl Binder<'_> {
                     .columns
                     .extend(self.table(table).schema.as_deref().cloned().unwrap_or_else(Schema::unknown).columns);
             }
-            Element::Key(KeyDefinition { kind, columns, references }) => {
+            Element::Key(KeyDefinition { kind, columns, references, name, unenforced, spelling }) => {
                 let mut key = Key::new(*kind, columns.iter().map(|name| &name.text));
+                key.name = name.as_ref().map(|name| name.text.clone());
+                (key.unenforced, key.spelling) = (*unenforced, spelling.clone());
                 if let Some((table, columns)) = references {
                     key.references = Some(self.table(table).node.clone());
                     key.referenced_columns = columns.iter().map(|name| name.text.clone()).collect();
@@ -130,12 +138,17 @@ impl Binder<'_> {
                     schema.columns.retain(|column| !column.name.matches(name));
                     schema.keys.retain(|key| !key.columns.contains(&name.text));
                 }
+                Change::DropKey(None) => schema.keys.retain(|key| key.kind != KeyKind::Primary),
+                Change::DropKey(Some(name)) => {
+                    schema.keys.retain(|key| !name.is(&constraint_name(key, table.path.last())))
+                }
                 Change::Rename(old, new) if old != new => self.rename_column(table, &mut schema, old, new),
                 Change::Rename(..) => {}
                 Change::Describe(described) => {
                     let Some(position) = self.altered_column(table, &mut schema, &described.name) else { continue };
                     let column = &mut schema.columns[position];
                     column.data_type = described.data_type.clone().or(column.data_type.take());
+                    column.not_null = described.not_null.unwrap_or(column.not_null);
                     column.label = described.label.clone().or(column.label.take()).filter(|label| !label.is_empty());
                 }
                 Change::Move(name, after) => {
@@ -198,5 +211,15 @@ impl Binder<'_> {
             self.schemas
                 .push((self.table(new).id, self.table(old).schema.as_deref().cloned().unwrap_or_else(Schema::unknown)));
         }
+    }
+}
+
+/// A key's own name, or the one that PostgreSQL gives a key that has none.
+fn constraint_name(key: &Key, table: &Name) -> String {
+    match (&key.name, key.kind) {
+        (Some(name), _) => name.to_string(),
+        (None, KeyKind::Primary) => format!("{}_pkey", table.text),
+        (None, KeyKind::Unique) => format!("{}_{}_key", table.text, key.columns.join("_")),
+        (None, _) => format!("{}_{}_fkey", table.text, key.columns.join("_")),
     }
 }

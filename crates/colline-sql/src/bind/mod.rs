@@ -29,6 +29,7 @@ use rustc_hash::FxBuildHasher;
 use self::query::BoundCte;
 use self::row::Row;
 use self::scope::{From, Scope};
+pub(crate) use self::table_function::gives_rows;
 use self::tail::Tail;
 use crate::name::{Name, dotted};
 use crate::plan::{ColumnId, Dataset, Definition, Expr, Mode, Operator, Plan, RelationId, Write};

@@ -22,8 +22,9 @@ impl Binder<'_> {
         let relation = match pipe {
             Pipe::Select(select) => return fresh(self.select(select, &[], &from, outer)),
             Pipe::Amend(items) => {
+                let first_output = self.plan.columns.len();
                 let row = Rc::new(self.outputs(items, &scope));
-                return From { relation: self.plan.add_relation(Operator::Project, [from.relation]), row, ..from };
+                return From { relation: self.plan.add_projection(from.relation, first_output), row, ..from };
             }
             Pipe::Alias(name) => {
                 return From::of(Source::unnamed(from.relation, (*from.row).clone()).renamed(name.clone()));

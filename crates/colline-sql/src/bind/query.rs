@@ -161,7 +161,7 @@ impl Binder<'_> {
         let copy = |slot: &Slot| match slot {
             Slot::Known(name, id) => Slot::Known(
                 name.clone(),
-                self.plan.add_column(name.clone(), Definition::Copy { of: self.plan.original(*id), reuse }),
+                self.plan.add_column(name.clone(), Definition::Copy { of: self.plan.original(*id), via: *id, reuse }),
             ),
             Slot::Tail(tail) => self.add_tail(TailKind::Reuse(*tail, reuse), self.claim(*tail)),
         };

@@ -71,7 +71,7 @@ impl Binder<'_> {
                 .iter()
                 .fold(relation, |relation, condition| self.filtered(relation, condition, &scope, clause));
         }
-        relation = self.plan.add_relation(Operator::Project, [relation]);
+        relation = self.plan.add_projection(relation, first_output);
 
         sees(true, true);
         if let Some(keys) = &select.distinct {

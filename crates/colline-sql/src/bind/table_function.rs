@@ -73,6 +73,12 @@ fn shape(function: &str) -> Shape {
     }
 }
 
+/// Whether a function in a select list can make several rows of one.
+pub(crate) fn gives_rows(function: &str) -> bool {
+    let gives_one_value = matches!(function, "CAST" | "VALUES" | "STRING_SPLIT" | "SEQUENCE" | "RANGE" | "FLATTEN");
+    function == "ARRAYJOIN" || !(gives_one_value || matches!(shape(function), Shape::Unknown))
+}
+
 impl Binder<'_> {
     pub(super) fn table_functions(
         &mut self,

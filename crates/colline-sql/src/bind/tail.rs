@@ -109,7 +109,7 @@ impl Binder<'_> {
             TailKind::Except(inner, _) => return self.tail_column(*inner, name),
             TailKind::Reuse(inner, reuse) => {
                 let column = self.tail_column(*inner, name)?;
-                Definition::Copy { of: self.plan.original(column), reuse: *reuse }
+                Definition::Copy { of: self.plan.original(column), via: column, reuse: *reuse }
             }
             TailKind::Any(tails) if name.is_star() => {
                 Definition::Merged(tails.iter().map(|tail| self.tail_star(*tail)).collect())

@@ -13,7 +13,9 @@ use colline_graph::{
     marker,
 };
 use indexmap::{IndexMap, IndexSet};
-pub(crate) use print::{digest, print};
+pub(crate) use operation::of_set;
+pub(crate) use print::{digest, identifier, print};
+pub(crate) use reach::relations as reached_relations;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::reach::Influence;

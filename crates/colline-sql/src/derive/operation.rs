@@ -7,7 +7,7 @@ use crate::expr::Form;
 use crate::plan::{Expr, Operator, Plan, RelationId};
 use crate::syntax::{SetKind, SetOperator};
 
-pub(super) fn of_set(operator: SetOperator) -> Operation {
+pub(crate) fn of_set(operator: SetOperator) -> Operation {
     let mut operation = Operation::new(match operator.kind {
         SetKind::Union => OperationKind::Union,
         SetKind::Intersect => OperationKind::Intersect,

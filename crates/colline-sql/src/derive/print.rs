@@ -250,7 +250,7 @@ pub(super) fn join_words(kind: JoinKind) -> &'static str {
 }
 
 /// A name, in quotes if it is not one plain word.
-fn identifier(name: &str, out: &mut String) {
+pub(crate) fn identifier(name: &str, out: &mut String) {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_$#".contains(letter))
         && !name.starts_with(|first: char| first.is_ascii_digit());
     if is_plain || name == "*" || name.starts_with('"') {

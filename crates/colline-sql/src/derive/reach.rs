@@ -20,7 +20,7 @@ pub(super) fn influences<'p>(plan: &'p Plan, relations: &[RelationId]) -> Vec<In
 }
 
 /// In the plan's order.
-pub(super) fn relations(plan: &Plan, write: &Write) -> Vec<RelationId> {
+pub(crate) fn relations(plan: &Plan, write: &Write) -> Vec<RelationId> {
     let mut reached = Vec::new();
     let (mut seen_columns, mut seen_relations) = (vec![false; plan.columns.len()], vec![false; plan.relations.len()]);
     let mut pending: Vec<Part> =

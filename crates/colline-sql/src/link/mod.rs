@@ -8,6 +8,7 @@ mod definitions;
 mod model;
 mod nodes;
 mod outputs;
+mod plans;
 mod schedule;
 mod script;
 mod session;
@@ -19,6 +20,8 @@ use std::collections::BTreeMap;
 use colline_graph::{Draft, Lineage, LineageBuilder};
 pub use model::{Model, column_id, table_id};
 pub use outputs::output_columns;
+pub(crate) use plans::Planned;
+pub use plans::Plans;
 use rayon::prelude::*;
 pub use script::Script;
 
@@ -37,6 +40,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// The values of placeholders.
     pub variables: BTreeMap<String, String>,
+    /// Whether to keep each statement's plan, which takes as much memory as the graph does.
+    pub keeps_plans: bool,
 }
 
 /// Threads whose stacks are deep enough for any input within the limits.
@@ -56,8 +61,14 @@ impl Workers {
 }
 
 /// The lineage of these scripts. It is the same in whatever order they are given, and on any number of threads.
-pub fn analyze(scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> Lineage {
-    without_variables(link(scripts, settings, catalog, workers).build())
+pub fn analyze(
+    scripts: Vec<Script>,
+    settings: &Settings,
+    catalog: &dyn Catalog,
+    workers: &Workers,
+) -> (Lineage, Plans) {
+    let (graph, plans) = link(scripts, settings, catalog, workers);
+    (without_variables(graph.build()), plans)
 }
 
 /// As [`analyze`], with what `describe` adds.
@@ -67,15 +78,21 @@ pub fn analyze_described(
     catalog: &dyn Catalog,
     workers: &Workers,
     describe: impl FnOnce(Draft),
-) -> Lineage {
-    without_variables(Draft::build(link(scripts, settings, catalog, workers), describe))
+) -> (Lineage, Plans) {
+    let (graph, plans) = link(scripts, settings, catalog, workers);
+    (without_variables(Draft::build(graph, describe)), plans)
 }
 
 fn without_variables(lineage: Lineage) -> Lineage {
     lineage.without(|node| node.id.starts_with(VARIABLE_PREFIX))
 }
 
-fn link(mut scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, workers: &Workers) -> LineageBuilder {
+fn link(
+    mut scripts: Vec<Script>,
+    settings: &Settings,
+    catalog: &dyn Catalog,
+    workers: &Workers,
+) -> (LineageBuilder, Plans) {
     workers.run(|| {
         scripts.par_sort_by_cached_key(Script::sort_key);
         let mut parsed: Vec<ParsedScript> =
@@ -95,7 +112,9 @@ fn link(mut scripts: Vec<Script>, settings: &Settings, catalog: &dyn Catalog, wo
             }
             parsed.extend(views);
         };
-        let outcomes = schedule::bind_all(&mut parsed, &tables, settings.dialect.rules());
-        assemble::assemble(&parsed, &tables, outcomes, settings)
+        let mut outcomes = schedule::bind_all(&mut parsed, &tables, settings);
+        let plans =
+            if settings.keeps_plans { Plans::take(&mut outcomes.statements, &tables) } else { Plans::default() };
+        (assemble::assemble(&parsed, &tables, outcomes, settings), plans)
     })
 }

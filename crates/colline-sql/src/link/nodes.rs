@@ -95,11 +95,7 @@ impl Entry {
             } else {
                 !self.written.is_empty() || self.read.as_ref().is_none_or(|read| read.contains(name))
             };
-            if is_listed {
-                let mut listed = Column::new(name);
-                (listed.data_type, listed.label) = (column.data_type.clone(), column.label.clone());
-                columns.push(listed);
-            }
+            columns.extend(is_listed.then(|| Column::from(column)));
         }
         if !self.written.iter().eq(columns.iter().map(|column| &column.name)) {
             columns.extend(self.written.drain(..).map(Column::new));

@@ -10,10 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::definitions::{Definitions, Provider, StatementId};
 use super::script::ParsedScript;
 use super::tables::Tables;
-use crate::bind::bind;
+use super::{Planned, Settings};
+use crate::bind::{BoundStatement, bind};
 use crate::derive::{StatementLineage, derive};
 use crate::problem::{Offset, Problem};
-use crate::rules::Rules;
 use crate::schema::{ResolvedTable, Schema, TableId};
 use crate::syntax::{Body, Destination, Element, Flow, Statement, StatementKind, WriteKind};
 
@@ -44,6 +44,7 @@ pub(super) struct Outcome {
     pub cleared: Vec<TableId>,
     pub lineage: StatementLineage,
     pub problems: Vec<Problem>,
+    pub planned: Option<Planned>,
     schemas: Vec<(TableId, Arc<Schema>)>,
 }
 
@@ -56,7 +57,7 @@ struct Task {
 }
 
 /// Takes the statements out of the scripts, so that each tree is freed as soon as it is bound.
-pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'static Rules) -> Outcomes {
+pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, settings: &Settings) -> Outcomes {
     let definitions = Definitions::new(scripts, tables);
     let are_models: Vec<bool> = scripts.iter().map(|script| script.model.is_some()).collect();
     let statements = scripts
@@ -84,7 +85,7 @@ pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, rules: &'s
 
     let mut outcomes: Vec<Outcome> = tasks.iter().map(|_| Outcome::default()).collect();
     for level in levels(tasks) {
-        let binder = GroupBinder { scripts, tables, rules, earlier: &outcomes };
+        let binder = GroupBinder { scripts, tables, settings, earlier: &outcomes };
         let bound: Vec<_> = level.into_par_iter().map(|group| binder.bind_group(&group)).collect();
         bound.into_iter().flatten().for_each(|(id, outcome)| outcomes[id] = outcome);
     }
@@ -181,7 +182,7 @@ fn levels(tasks: Vec<Task>) -> Vec<Vec<Vec<Task>>> {
 struct GroupBinder<'b> {
     scripts: &'b [ParsedScript],
     tables: &'b Tables,
-    rules: &'static Rules,
+    settings: &'b Settings,
     earlier: &'b [Outcome],
 }
 
@@ -218,25 +219,24 @@ impl GroupBinder<'_> {
             outcome.defined_later.extend(matches!(provider, Some(Provider::Later(_))).then_some(id));
             resolved.push(ResolvedTable { id, node: table.node.clone(), parts: table.parts.clone(), schema });
         }
+        let (script, dialect) = (&self.scripts[task.script], self.settings.dialect);
         let analysed = Problem::guard(statement.at, || {
-            let bound = bind(statement, &resolved, &self.scripts[task.script].text, self.rules);
-            (
-                derive(
-                    &bound.plan,
-                    self.scripts[task.script].model.as_ref().is_some_and(|model| model.later_runs_from.is_some()),
-                ),
-                bound.schemas,
-                bound.problems,
-            )
+            let bound = bind(statement, &resolved, &script.text, dialect.rules());
+            (derive(&bound.plan, script.model.as_ref().is_some_and(|model| model.later_runs_from.is_some())), bound)
         });
         match analysed {
-            Ok((lineage, mut schemas, problems)) => {
-                if self.scripts[task.script].model.as_ref().is_some_and(|model| model.is_open) {
+            Ok((lineage, BoundStatement { plan, mut schemas, problems })) => {
+                if script.model.as_ref().is_some_and(|model| model.is_open) {
                     schemas.iter_mut().for_each(|(_, schema)| schema.open());
                 }
                 outcome.lineage = lineage;
                 outcome.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
                 outcome.problems.extend(problems);
+                outcome.planned = self.settings.keeps_plans.then(|| {
+                    let before = resolved.into_iter().filter_map(|table| Some((table.id, table.schema?)));
+                    let schemas = outcome.schemas.iter().cloned().chain(before).collect();
+                    Planned { plan, dialect, hazard: statement.hazard, schemas }
+                });
             }
             Err(problem) => outcome.problems.push(*problem),
         }

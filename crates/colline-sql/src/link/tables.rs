@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use colline_graph::Text;
+use colline_graph::{Text, lost_spelling};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Settings;
@@ -57,12 +57,16 @@ impl<'c> Lookups<'c> {
                 let column = |column: colline_graph::Column| SchemaColumn {
                     data_type: column.data_type,
                     label: column.label,
+                    not_null: column.not_null,
                     ..SchemaColumn::new(Name::listed(&column.name, rules))
                 };
                 let documented = table.documented.iter().map(|name| Name::listed(name, rules)).collect();
                 let mut schema =
                     Schema { columns: table.columns.into_iter().map(column).collect(), keys: table.keys, documented };
                 for key in &mut schema.keys {
+                    if let ([only], None) = (&key.columns[..], &key.spelling) {
+                        key.spelling = lost_spelling(only, &Name::listed(only, rules).text);
+                    }
                     key.columns
                         .iter_mut()
                         .chain(&mut key.referenced_columns)

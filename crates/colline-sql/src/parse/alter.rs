@@ -170,7 +170,7 @@ impl Reader<'_, '_> {
                 if self.at("(") {
                     elements = self.table_elements()?;
                 } else if self.at_table_constraint() && !says_column {
-                    self.element_options(None, &mut elements)?;
+                    self.table_constraint(&mut elements)?;
                 } else {
                     return self.column_change(None, changes);
                 }
@@ -182,6 +182,11 @@ impl Reader<'_, '_> {
                     .filter(|path| path.parts.len() == 1)
                     .map(|path| Change::Drop(path.last().clone())),
             ),
+            "drop" if self.at("primary") => changes.push(Change::DropKey(None)),
+            "drop" if self.eat("constraint") || self.eat_all(&["foreign", "key"]) => {
+                self.eat_all(&["if", "exists"]);
+                changes.extend(self.at_name().then(|| self.any_name()).transpose()?.map(Some).map(Change::DropKey));
+            }
             "rename" if names_column => {
                 let old = self.path()?;
                 self.expect("to")?;
@@ -208,8 +213,8 @@ impl Reader<'_, '_> {
         if self.peek(1) == "." {
             return Ok(());
         }
-        let (mut column, mut keys) = (self.column_head()?, Vec::new());
-        self.element_options(Some(&mut column), &mut keys)?;
+        let mut keys = Vec::new();
+        let column = self.column_with_keys(&mut keys)?;
         let name = column.name.clone();
         match old {
             Some(old) => changes.extend([Change::Rename(old, name.clone()), Change::Describe(column)]),
@@ -255,6 +260,7 @@ impl Reader<'_, '_> {
             let name = column.name;
             return self.column_change(Some(name), changes);
         }
+        column.not_null = (self.peek(1) == "not" && self.peek(2) == "null").then(|| self.at("set"));
         self.advance(usize::from(matches!(self.word(), "set" | "drop")));
         changes.push(Change::Describe(column));
         Ok(())

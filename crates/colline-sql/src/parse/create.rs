@@ -1,13 +1,11 @@
 //! CREATE TABLE and CREATE VIEW. Options that we do not know are skipped, a bracketed group at a time.
 
-use colline_graph::{DataFile, KeyKind, Text};
+use colline_graph::DataFile;
 
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
-use crate::syntax::{
-    ColumnDefinition, Create, Destination, Element, Insert, KeyDefinition, Query, StatementKind, TableKind, TableName,
-};
+use crate::syntax::{Create, Destination, Element, Hazard, Insert, Query, StatementKind, TableKind, TableName};
 
 impl Reader<'_, '_> {
     /// The rest of a statement that creates a table or view. `modifiers` are the words since CREATE.
@@ -212,155 +210,19 @@ impl Reader<'_, '_> {
                     | "tblproperties"
             ),
         };
+        if self.at_all(&["with", "no", "data"]) {
+            self.note(Hazard::NoData);
+        }
         if is_tail {
             self.skip_until(|_| false);
         }
     }
 
-    pub(super) fn table_elements(&mut self) -> Parsed<Vec<Element>> {
-        let mut elements = Vec::new();
-        self.bracketed_list(|reader| if reader.at(")") { Ok(()) } else { reader.table_element(&mut elements) })?;
-        Ok(elements)
-    }
-
-    /// A column or a constraint, up to the comma or bracket that ends it.
-    pub(super) fn table_element(&mut self, elements: &mut Vec<Element>) -> Parsed<()> {
-        if self.eat("like") {
-            elements.push(Element::Like(self.table_name()?));
-        } else if self.at_table_constraint() {
-            self.element_options(None, elements)?;
-        } else {
-            let mut column = self.column_head()?;
-            let position = elements.len();
-            self.element_options(Some(&mut column), elements)?;
-            elements.insert(position, Element::Column(column));
-        }
-        self.skip_until(|reader| reader.at(",") || reader.at_element_end());
-        Ok(())
-    }
-
-    pub(super) fn at_table_constraint(&self) -> bool {
-        let next = self.peek(1);
-        let is_typed = super::types::is_type_word(next)
-            || matches!(next, "string" | "varchar2" | "nvarchar" | "number" | "int64")
-            || self.rules.clickhouse_forms && self.peek(2) == "(" && !matches!(self.word(), "index" | "projection");
-        match self.word() {
-            "constraint" => true,
-            "primary" | "foreign" => next == "key",
-            "check" | "exclude" => matches!(next, "(" | "using"),
-            "period" | "watermark" => next == "for",
-            "supplemental" => next == "log",
-            "key" | "index" | "fulltext" | "spatial" | "projection" if !self.rules.inline_indexes => false,
-            "unique" | "key" | "index" | "fulltext" | "spatial" | "projection" => {
-                !is_typed
-                    && (next == "("
-                        || matches!(self.peek(2), "(" | "using" | "clustered" | "nonclustered" | "unique")
-                        || matches!(next, "key" | "index" | "nulls")
-                        || self.rules.clickhouse_forms && self.at("index") && !matches!(self.peek(2), "," | ")"))
-            }
-            _ => false,
-        }
-    }
-
-    /// A column's name and type.
-    pub(super) fn column_head(&mut self) -> Parsed<ColumnDefinition> {
-        let name = if self.at("as") || self.at("select") {
-            return Err(self.expected("a column's name"));
-        } else {
-            self.any_name()?
-        };
-        let start = self.index();
-        let is_option = matches!(
-            self.word(),
-            "comment"
-                | "options"
-                | "primary"
-                | "default"
-                | "references"
-                | "constraint"
-                | "generated"
-                | "unique"
-                | "check"
-                | "masking"
-                | "tag"
-                | "materialized"
-                | "alias"
-                | "for"
-                | "first"
-                | "after"
-        );
-        if self.at_name() && !is_option && !self.at_element_end() {
-            self.skip_type()?;
-        }
-        let written = self.text_since(start);
-        let written = if self.rules.bracket_names { written.replace(['[', ']'], "") } else { written };
-        let data_type = (!written.is_empty()).then(|| Text::from(written));
-        Ok(ColumnDefinition { data_type, ..ColumnDefinition::new(name) })
-    }
-
-    /// Whether a statement of T-SQL starts here, as against the `ON DELETE SET NULL` of a key.
-    fn at_element_end(&self) -> bool {
-        let previous = self.context.word(self.index() - 1);
-        self.at_transact_statement() && !matches!(previous, "on" | "delete" | "update" | "row") && !self.at("with")
-    }
-
-    pub(super) fn element_options(
-        &mut self,
-        mut column: Option<&mut ColumnDefinition>,
-        elements: &mut Vec<Element>,
-    ) -> Parsed<()> {
-        let mut columns: Vec<Name> = column.iter().map(|column| column.name.clone()).collect();
-        while !matches!(self.word(), "," | ")" | "first" | "after") && !self.at_end() && !self.at_element_end() {
-            match (self.word(), &mut column) {
-                ("primary" | "unique" | "foreign", column) => {
-                    let word = self.word();
-                    self.advance(1);
-                    if column.is_none() {
-                        self.skip_until(|reader| matches!(reader.word(), "(" | ","));
-                        columns = if self.at("(") && self.peek(1) != "(" { self.column_names()? } else { Vec::new() };
-                    }
-                    let kind = if word == "primary" { KeyKind::Primary } else { KeyKind::Unique };
-                    if word != "foreign" && !columns.is_empty() {
-                        elements.push(Element::Key(KeyDefinition { kind, columns: columns.clone(), references: None }));
-                    }
-                }
-                ("references", _) => {
-                    self.advance(1);
-                    let table = self.table_name()?;
-                    let referenced = if self.at("(") { self.column_names()? } else { Vec::new() };
-                    elements.push(Element::Key(KeyDefinition {
-                        kind: KeyKind::Foreign,
-                        columns: columns.clone(),
-                        references: Some((table, referenced)),
-                    }));
-                }
-                ("comment", Some(column)) if self.kind_at(1) == Kind::String => {
-                    column.label = self.after(&["comment"], Self::string)?.map(Into::into)
-                }
-                ("options", Some(column)) if self.peek(1) == "(" => {
-                    let end = self.context.after(self.index() + 1);
-                    if let Some(key) = (self.index()..end).find(|index| self.context.word(*index) == "description") {
-                        self.seek(key + 2);
-                        column.label = self.string().ok().map(Into::into);
-                    }
-                    self.seek(end);
-                }
-                ("as" | "materialized" | "alias", Some(column))
-                    if !matches!(self.peek(1), "identity" | "row" | "transaction_id" | "sequence_number") =>
-                {
-                    self.advance(1);
-                    (column.generated, column.automatic) = (Some(self.expr()?), true);
-                }
-                ("identity", Some(column)) => column.automatic = self.eat("identity"),
-                _ if self.kind() == Kind::Unterminated => return Err(self.expected("a column's option")),
-                _ => self.skip(),
-            }
-        }
-        Ok(())
-    }
-
     /// A stream or a synonym, which shows another table's columns under its own name.
     pub(super) fn create_mirror(&mut self) -> Parsed<Option<StatementKind>> {
+        if self.context.word(self.index() - 1) == "stream" {
+            self.note(Hazard::PartOfTable);
+        }
         self.eat_all(&["if", "not", "exists"]);
         let (at, table) = (self.offset(), self.table_name()?);
         self.skip_until(|reader| matches!(reader.word(), "for" | "table" | "view" | "clone"));

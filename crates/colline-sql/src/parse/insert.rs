@@ -5,14 +5,17 @@ use colline_graph::Text;
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::syntax::{
-    Body, Destination, Insert, InsertArm, Joined, Path, Query, Returning, Select, SelectItem, TableKind, Upsert,
-    VariableId, Write, WriteKind,
+    Body, Destination, Hazard, Insert, InsertArm, Joined, Path, Query, Returning, Select, SelectItem, TableKind,
+    Upsert, VariableId, Write, WriteKind,
 };
 
 impl Reader<'_, '_> {
     /// `from` is the FROM that Hive writes once, before several inserts.
     pub(super) fn insert(&mut self, from: Option<&[Joined]>) -> Parsed<Write> {
         let at = self.offset();
+        if self.at("replace") || matches!(self.peek(1), "or" | "ignore") {
+            self.note(Hazard::SkipsConflicts);
+        }
         self.advance(1);
         if self.eat("or") {
             self.advance(1);
@@ -31,6 +34,9 @@ impl Reader<'_, '_> {
         let mut returning = self.insert_options(&mut insert)?;
         self.insert_source(&mut insert, from)?;
         self.upserts(&mut insert)?;
+        if insert.upsert.is_some() {
+            self.note(Hazard::SkipsConflicts);
+        }
         returning.extend(self.returning()?);
         Ok(Write { kind: WriteKind::Insert(Box::new(insert)), returning })
     }

@@ -1,7 +1,7 @@
 //! The items of FROM, and how they are joined.
 
 use super::reader::{Parsed, Reader};
-use crate::syntax::{Alias, Constraint, Join, JoinKind, Joined, Table, TableFunction, TableKind};
+use crate::syntax::{Alias, Constraint, Hazard, Join, JoinKind, Joined, Table, TableFunction, TableKind};
 
 impl Reader<'_, '_> {
     pub(super) fn joined_tables(&mut self) -> Parsed<Vec<Joined>> {
@@ -42,6 +42,11 @@ impl Reader<'_, '_> {
         let has = |word| (start..end).any(|index| context.word(index) == word);
         if has("array") {
             return Ok(Some(Join::Array(self.commas(Self::select_item)?)));
+        }
+        if has("apply") {
+            self.note(Hazard::Lateral);
+        } else if has("any") || has("positional") || has("paste") {
+            self.note(Hazard::UnusualJoin);
         }
         let kind = match () {
             () if has("semi") && has("right") => JoinKind::RightSemi,

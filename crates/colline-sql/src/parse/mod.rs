@@ -7,6 +7,7 @@ mod copy;
 mod create;
 mod declare;
 mod dynamic;
+mod elements;
 mod files;
 mod functions;
 mod insert;

@@ -126,7 +126,14 @@ impl Dialect for Context {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        self.own_infix(parser.index()).map(|(_, precedence)| Ok(self.prec_value(precedence)))
+        // sqlparser ranks every operator that it does not know below `=`.
+        let of_symbol = || match &parser.peek_token_ref().token {
+            tokenizer::Token::CustomBinaryOperator(symbol) if symbol == "//" => Some(Precedence::MulDivModOp),
+            tokenizer::Token::CustomBinaryOperator(symbol) if symbol == "||" => Some(Precedence::Xor),
+            _ => None,
+        };
+        let precedence = self.own_infix(parser.index()).map(|(_, precedence)| precedence).or_else(of_symbol);
+        precedence.map(|precedence| Ok(self.prec_value(precedence)))
     }
 
     fn parse_infix(

@@ -7,7 +7,7 @@ use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
 use crate::syntax::{
-    Body, Cte, Expr, Matching, Pipe, Query, Select, SelectItem, SetKind, SetOperator, Table, TableKind, With,
+    Body, Cte, Expr, Hazard, Matching, Pipe, Query, Select, SelectItem, SetKind, SetOperator, Table, TableKind, With,
 };
 
 impl Reader<'_, '_> {
@@ -258,6 +258,7 @@ impl Reader<'_, '_> {
     }
 
     pub(super) fn values(&mut self) -> Parsed<Vec<Vec<Expr>>> {
+        self.note(Hazard::Values);
         self.advance(1);
         self.commas(|reader| {
             let _ = reader.peek(1) == "(" && reader.eat("row");

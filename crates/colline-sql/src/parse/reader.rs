@@ -14,7 +14,7 @@ use crate::limits::{MAX_NESTING, with_stack};
 use crate::name::Name;
 use crate::problem::{Offset, Problem};
 use crate::rules::Rules;
-use crate::syntax::{Destination, Expr, Mention, Path, TableName};
+use crate::syntax::{Destination, Expr, Hazard, Mention, Path, TableName};
 
 pub(super) type Parsed<T> = Result<T, Box<Problem>>;
 
@@ -36,6 +36,7 @@ pub(super) struct State {
     pub mentions: Vec<Mention>,
     /// Problems that did not stop the reading.
     pub problems: Vec<Problem>,
+    pub hazard: Option<Hazard>,
     pub ctes: Vec<Name>,
     /// The aliases that ClickHouse's WITH and select lists have given so far.
     pub value_names: Vec<Name>,
@@ -343,6 +344,10 @@ impl<'a> Reader<'a, '_> {
         let at = self.context.source.script_offset(first.start);
         let length = self.context.source.script_offset(last.end).saturating_sub(at);
         Path { parts, at, length: length.try_into().unwrap_or(0), variable: None }
+    }
+
+    pub(super) fn note(&self, hazard: Hazard) {
+        self.state().hazard.get_or_insert(hazard);
     }
 
     pub(super) fn mention(&self, path: Path) -> TableName {

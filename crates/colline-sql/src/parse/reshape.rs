@@ -4,7 +4,7 @@ use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::expr::Brackets;
 use crate::name::Name;
-use crate::syntax::{Body, Expr, Join, MatchRecognize, Pivot, Reshape, Select, SelectItem, Unpivot};
+use crate::syntax::{Body, Expr, Hazard, Join, MatchRecognize, Pivot, Reshape, Select, SelectItem, Unpivot};
 
 impl Reader<'_, '_> {
     pub(super) fn reshape(&mut self) -> Parsed<Option<Reshape>> {
@@ -151,6 +151,7 @@ impl Reader<'_, '_> {
     }
 
     fn match_recognize(&mut self) -> Parsed<MatchRecognize> {
+        self.note(Hazard::MatchRecognize);
         let mut clause = MatchRecognize {
             partition_by: self.after(&["partition", "by"], |reader| reader.commas(Self::expr))?.unwrap_or_default(),
             order_by: self.after(&["order", "by"], Self::sort_keys)?.unwrap_or_default(),

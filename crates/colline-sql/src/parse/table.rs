@@ -4,7 +4,9 @@ use super::joins::enclose;
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::{Case, Name};
-use crate::syntax::{Alias, Body, Constraint, Join, JoinKind, Joined, Path, Query, Table, TableKind, TableName};
+use crate::syntax::{
+    Alias, Body, Constraint, Hazard, Join, JoinKind, Joined, Path, Query, Table, TableKind, TableName,
+};
 
 impl Reader<'_, '_> {
     pub(super) fn table_name(&mut self) -> Parsed<TableName> {
@@ -106,6 +108,9 @@ impl Reader<'_, '_> {
             None
         };
         let lateral = self.eat("lateral");
+        if lateral {
+            self.note(Hazard::Lateral);
+        }
         let mut table = Table { lateral, ..self.nested(Self::table_without_alias)? };
         let mut position = None;
         self.table_suffixes(&mut table, &mut position)?;
@@ -133,6 +138,7 @@ impl Reader<'_, '_> {
             ("(", _) => return self.bracketed_tables(),
             ("values", _) => derived(Query::new(Body::Values(self.values()?), at)),
             ("only" | "stream", "(") | ("only" | "stream", _) if name_follows || self.peek(1) == "(" => {
+                self.note(Hazard::PartOfTable);
                 self.advance(1);
                 return self.nested(Self::table_without_alias);
             }
@@ -232,10 +238,16 @@ impl Reader<'_, '_> {
                 ("with" | "at" | "before" | "changes" | "end" | "partition" | "subpartition", "(")
                     if !(self.at("end") && self.rules.transact) =>
                 {
+                    if !self.at("with") {
+                        self.note(Hazard::PartOfTable);
+                    }
                     self.advance(1);
                     self.skip();
                 }
                 ("partition" | "subpartition", "for") | ("use" | "force" | "ignore", "index" | "key") => {
+                    if self.peek(1) == "for" {
+                        self.note(Hazard::PartOfTable);
+                    }
                     self.skip_until(|reader| reader.at("("));
                     self.skip();
                 }
@@ -244,7 +256,7 @@ impl Reader<'_, '_> {
                     self.skip_sample();
                     table.sampled = true;
                 }
-                ("final", _) if self.rules.clickhouse_forms => self.advance(1),
+                ("final", _) if self.rules.clickhouse_forms => self.skip_version(),
                 ("indexed", "by") => self.advance(3),
                 ("not", "indexed") => self.advance(2),
                 ("watermark", _) if self.kind_at(1) == Kind::Word && self.peek(2) == "delay" => {
@@ -258,13 +270,19 @@ impl Reader<'_, '_> {
                     self.skip_time_travel()?
                 }
                 // Delta's `events@v12`.
-                _ if self.is_joined(0) && self.kind() == Kind::Variable => self.advance(1),
+                _ if self.is_joined(0) && self.kind() == Kind::Variable => self.skip_version(),
                 _ => return Ok(()),
             }
         }
     }
 
+    fn skip_version(&mut self) {
+        self.note(Hazard::PartOfTable);
+        self.advance(1);
+    }
+
     fn skip_time_travel(&mut self) -> Parsed<()> {
+        self.note(Hazard::PartOfTable);
         self.advance(usize::from(self.at("for")));
         self.skip_until(|reader| matches!(reader.word(), "of" | "between" | "from" | "in" | "all"));
         if self.eat("all") {

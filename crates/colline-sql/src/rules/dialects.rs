@@ -1,6 +1,6 @@
 //! Each dialect's rules, as its differences from the one that it is closest to.
 
-use super::{DateParts, Folding, Rules, UnnamedOutputs};
+use super::{DateParts, Folding, Rules, UnnamedOutputs, values};
 
 pub(crate) const ANSI: Rules = Rules {
     double_quoted_strings: false,
@@ -74,6 +74,8 @@ pub(crate) const ANSI: Rules = Rules {
     create_fills_by_name: false,
     hidden_columns: &[],
     operators_named_by_token: false,
+    keys_are_enforced: true,
+    values: values::ANSI,
 };
 
 pub(crate) const GENERIC: Rules = Rules {
@@ -113,6 +115,7 @@ pub(crate) const POSTGRES: Rules = Rules {
     row_values: true,
     hidden_columns: &["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"],
     operators_named_by_token: true,
+    values: values::POSTGRES,
     ..ANSI
 };
 
@@ -132,6 +135,8 @@ pub(crate) const REDSHIFT: Rules = Rules {
     paths_in_from: true,
     hidden_columns: &["$path", "$size"],
     operators_named_by_token: false,
+    keys_are_enforced: false,
+    values: values::REDSHIFT,
     ..POSTGRES
 };
 
@@ -161,6 +166,7 @@ pub(crate) const DUCKDB: Rules = Rules {
     using_keeps_order: true,
     hidden_columns: &["rowid"],
     operators_named_by_token: false,
+    values: values::DUCKDB,
     ..POSTGRES
 };
 
@@ -182,6 +188,7 @@ pub(crate) const MYSQL: Rules = Rules {
     databases_hold_schemas: false,
     create_fills_by_name: true,
     hidden_columns: &["_rowid"],
+    values: values::MYSQL,
     ..ANSI
 };
 
@@ -202,6 +209,7 @@ pub(crate) const TSQL: Rules = Rules {
     implicit_schema: Some("dbo"),
     implicit_recursion: true,
     hidden_columns: &["identitycol", "rowguidcol"],
+    values: values::TSQL,
     ..ANSI
 };
 
@@ -231,6 +239,8 @@ pub(crate) const SNOWFLAKE: Rules = Rules {
         "metadata$filename",
         "metadata$file_row_number",
     ],
+    keys_are_enforced: false,
+    values: values::SNOWFLAKE,
     ..ANSI
 };
 
@@ -256,6 +266,8 @@ pub(crate) const BIGQUERY: Rules = Rules {
     paths_in_from: true,
     unnest_gives_values: true,
     hidden_columns: &["_partitiontime", "_partitiondate", "_table_suffix", "_file_name"],
+    keys_are_enforced: false,
+    values: values::BIGQUERY,
     ..ANSI
 };
 
@@ -273,6 +285,8 @@ pub(crate) const HIVE: Rules = Rules {
     unnamed_outputs: UnnamedOutputs::Position("_c"),
     struct_fields: true,
     hidden_columns: &["input__file__name", "block__offset__inside__file", "grouping__id"],
+    keys_are_enforced: false,
+    values: values::HIVE,
     ..ANSI
 };
 
@@ -287,6 +301,7 @@ pub(crate) const SPARK: Rules = Rules {
     unnamed_outputs: UnnamedOutputs::Text,
     lateral_aliases: true,
     hidden_columns: &["_metadata", "grouping__id"],
+    values: values::SPARK,
     ..HIVE
 };
 
@@ -301,6 +316,8 @@ pub(crate) const TRINO: Rules = Rules {
     unnamed_outputs: UnnamedOutputs::Position("_col"),
     struct_fields: true,
     hidden_columns: &["$path", "$file_modified_time", "$file_size", "$partition", "$bucket"],
+    keys_are_enforced: false,
+    values: values::TRINO,
     ..ANSI
 };
 
@@ -337,6 +354,8 @@ pub(crate) const CLICKHOUSE: Rules = Rules {
         "_offset",
         "_timestamp",
     ],
+    keys_are_enforced: false,
+    values: values::CLICKHOUSE,
     ..ANSI
 };
 
@@ -354,6 +373,7 @@ pub(crate) const SQLITE: Rules = Rules {
     implicit_recursion: true,
     using_keeps_order: true,
     hidden_columns: &["rowid", "oid", "_rowid_"],
+    values: values::SQLITE,
     ..ANSI
 };
 
@@ -379,5 +399,6 @@ pub(crate) const ORACLE: Rules = Rules {
     ],
     databases_hold_schemas: false,
     implicit_recursion: true,
+    values: values::ORACLE,
     ..ANSI
 };

@@ -1,8 +1,10 @@
 //! A dialect is data. Code asks about a behaviour named here, never which dialect it has.
 
 mod dialects;
+mod values;
 
 pub(crate) use dialects::*;
+pub(crate) use values::{Division, IntegerCast, Values};
 
 pub(crate) struct Rules {
     // What the text means.
@@ -147,6 +149,11 @@ pub(crate) struct Rules {
     pub hidden_columns: &'static [&'static str],
     /// An OPERATOR's `op_type` is its token, `+`, rather than `ADDITION`.
     pub operators_named_by_token: bool,
+
+    // What runs.
+    /// The platform refuses rows that break a primary, unique or foreign key.
+    pub keys_are_enforced: bool,
+    pub values: Values,
 }
 
 /// What case does to a name.

@@ -15,13 +15,30 @@ pub(crate) struct Statement {
     pub task: Option<Text>,
     /// The table that `NEW`, `OLD`, `inserted` and `deleted` stand for.
     pub trigger: Option<TableName>,
+    pub hazard: Option<Hazard>,
     pub problems: Vec<Problem>,
+}
+
+/// Syntax that changes a query's rows, of which its plan shows nothing or too little.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Hazard {
+    Lateral,
+    Values,
+    /// Time travel, a partition, a stream or ClickHouse's FINAL.
+    PartOfTable,
+    /// ANY, POSITIONAL or PASTE.
+    UnusualJoin,
+    MatchRecognize,
+    /// `WITH NO DATA`.
+    NoData,
+    /// `ON CONFLICT`, `INSERT IGNORE` and the like.
+    SkipsConflicts,
 }
 
 impl Statement {
     pub(crate) fn unreadable(problem: Problem) -> Self {
         let (kind, at, flow) = (StatementKind::Unreadable, problem.at, Flow::default());
-        Self { kind, at, mentions: Vec::new(), flow, task: None, trigger: None, problems: vec![problem] }
+        Self { kind, at, mentions: Vec::new(), flow, task: None, trigger: None, hazard: None, problems: vec![problem] }
     }
 }
 
@@ -110,6 +127,8 @@ pub(crate) struct ColumnDefinition {
     pub name: Name,
     pub data_type: Option<Text>,
     pub label: Option<Text>,
+    /// Whether it is `NOT NULL`, if the statement says.
+    pub not_null: Option<bool>,
     /// The expression of a generated column.
     pub generated: Option<Expr>,
     /// The engine fills it, so an INSERT with no list of columns may leave it out.
@@ -118,7 +137,7 @@ pub(crate) struct ColumnDefinition {
 
 impl ColumnDefinition {
     pub(crate) fn new(name: Name) -> Self {
-        Self { name, data_type: None, label: None, generated: None, automatic: false }
+        Self { name, data_type: None, label: None, not_null: None, generated: None, automatic: false }
     }
 }
 
@@ -127,12 +146,18 @@ pub(crate) struct KeyDefinition {
     pub kind: KeyKind,
     pub columns: Vec<Name>,
     pub references: Option<(TableName, Vec<Name>)>,
+    pub name: Option<Name>,
+    pub unenforced: bool,
+    /// Its one column as it is written, where folding loses its words.
+    pub spelling: Option<Text>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Change {
     Add(Element),
     Drop(Name),
+    /// Drops the key whose constraint has this name, or with none the primary key.
+    DropKey(Option<Name>),
     Rename(Name, Name),
     /// A new type or label for a column.
     Describe(ColumnDefinition),

@@ -66,7 +66,15 @@ pub(super) enum Command {
     Diff(Comparison),
     /// List what changed between two versions, and fail if that breaks anything
     Check(Comparison),
-    /// Write the lineage for another program
+    /// List the entities, relationships and measures, and the rules that they break
+    Ontology {
+        /// How to print the ontology
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
+    /// Write the lineage or the ontology for another program
     Export(Export),
     /// Print a dbt model's SQL, as it was analysed
     Render {
@@ -176,6 +184,9 @@ pub(super) struct Writing {
     /// openlineage: the namespace of the jobs [default: OPENLINEAGE_NAMESPACE, or that of the tables]
     #[arg(long, value_name = "NAMESPACE")]
     pub job_namespace: Option<String>,
+    /// ossie: the version of the format [default: 0.1.1]
+    #[arg(long, value_enum, value_name = "VERSION")]
+    pub ossie_version: Option<OssieVersion>,
     /// Plugins: an option to pass on; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub option: Vec<(String, String)>,
@@ -198,6 +209,22 @@ pub(super) enum ExportFormat {
     Graphml,
     /// A row for each column edge
     Csv,
+    /// The ontology as an Apache Ossie semantic model
+    Ossie,
+    /// The ontology in OWL 2, as Turtle; --namespace gives its IRI
+    Owl,
+    /// The ontology as a Snowflake semantic view
+    SemanticView,
+    /// The ontology as Databricks metric views
+    MetricView,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum OssieVersion {
+    #[value(name = "0.1.1")]
+    Release,
+    #[value(name = "0.2.0.dev0")]
+    Draft,
 }
 
 /// Lists the built-in formats in help and completions, and takes a plugin's name too.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use colline::Dialect;
 use colline_graph::diff::{Judge, Severity, diff};
-use colline_project::{Analysis, Revision, read_text, repository_top};
+use colline_project::{Analysis, Depth, Revision, read_text, repository_top};
 
 use super::arguments::{Comparison, FailOn, ReportFormat};
 use super::inputs::Options;
@@ -55,7 +55,7 @@ impl Side {
         };
         let read = [copy.as_ref().map_or(path.into(), |copy| copy.path.clone())];
         let config = options.config(&read).map_err(in_commit)?;
-        let analysis = options.analyze(&config, &read).map_err(in_commit)?;
+        let analysis = options.analyze(&config, &read, Depth::Graph).map_err(in_commit)?;
         let above = copy
             .as_ref()
             .and_then(|copy| copy.path.strip_prefix(&analysis.sources.root).ok())

@@ -5,12 +5,14 @@ use std::io::Write;
 use colline::{JsonOptions, Lineage};
 use colline_export::{Backend, Diagram, EventOptions};
 use colline_graph::query::select;
+use colline_ontology::Format as OntologyFormat;
+use colline_project::Depth;
 use serde_json::Value as Json;
 
-use super::arguments::{Export, ExportFormat, Writing};
+use super::arguments::{Export, ExportFormat, OssieVersion, Writing};
 use super::output::{say, to_file_or_standard_output};
 use super::summary::counted;
-use super::{Failure, Outcome, diagnostics, plugin};
+use super::{Failure, Outcome, diagnostics, ontology, plugin};
 
 /// Mermaid refuses a larger diagram unless its `maxEdges` is raised.
 const MERMAID_EDGES: usize = 500;
@@ -18,17 +20,21 @@ const MERMAID_EDGES: usize = 500;
 pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome, Failure> {
     let built_in = <ExportFormat as clap::ValueEnum>::from_str(&format, true).ok();
     writing.check_flags(built_in)?;
-    if built_in.is_none() {
-        plugin::check_enabled(&format, &inputs.config()?, writing.no_plugins)?;
+    if let Some(format) = built_in.and_then(|format| writing.ontology_format(format)) {
+        return ontology::export(format, &writing, inputs);
     }
-    inputs.with_analysis(|analysis| {
+    let config = inputs.config()?;
+    if built_in.is_none() {
+        plugin::check_enabled(&format, &config, writing.no_plugins)?;
+    }
+    inputs.with_depth(if built_in.is_some() { Depth::Graph } else { Depth::Plans }, |analysis| {
         let subjects = writing.select.iter().map(|name| analysis.lineage.find(name)).collect::<Result<Vec<_>, _>>()?;
         let part = (!subjects.is_empty()).then(|| select(&analysis.lineage, &subjects));
         let lineage = part.as_ref().unwrap_or(&analysis.lineage);
         let outcome = match built_in {
             Some(format) => write(format, lineage, &writing),
             None => {
-                let text = plugin::run(&format, lineage, &writing)?;
+                let text = plugin::run(&format, lineage, &analysis.ontology(&config.ontology, None)?, &writing)?;
                 to_file_or_standard_output(writing.output.as_deref(), |out| out.write_all(&text))
             }
         };
@@ -38,6 +44,19 @@ pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome,
 }
 
 impl Writing {
+    fn ontology_format(&self, format: ExportFormat) -> Option<OntologyFormat> {
+        Some(match (format, self.ossie_version) {
+            (ExportFormat::Ossie, Some(OssieVersion::Draft)) => {
+                OntologyFormat::Ossie(colline_ontology::OssieVersion::Draft)
+            }
+            (ExportFormat::Ossie, _) => OntologyFormat::Ossie(colline_ontology::OssieVersion::Release),
+            (ExportFormat::Owl, _) => OntologyFormat::Owl,
+            (ExportFormat::SemanticView, _) => OntologyFormat::SemanticView,
+            (ExportFormat::MetricView, _) => OntologyFormat::MetricView,
+            _ => return None,
+        })
+    }
+
     /// A flag that would do nothing is refused, so that no one relies on it.
     fn check_flags(&self, format: Option<ExportFormat>) -> Result<(), Failure> {
         let is = |wanted: &[ExportFormat]| format.is_some_and(|format| wanted.contains(&format));
@@ -47,6 +66,11 @@ impl Writing {
             (
                 (self.url.is_some() || self.job_namespace.is_some()) && !is(&[ExportFormat::Openlineage]),
                 "--url and --job-namespace are for openlineage",
+            ),
+            (self.ossie_version.is_some() && !is(&[ExportFormat::Ossie]), "--ossie-version is for ossie"),
+            (
+                (!self.select.is_empty() || self.columns) && format.and_then(|own| self.ontology_format(own)).is_some(),
+                "the whole ontology is written, so --select and --columns do not apply",
             ),
             (!self.option.is_empty() && format.is_some(), "--option is for a plugin's format"),
         ];
@@ -71,6 +95,9 @@ fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<O
             to_file_or_standard_output(path, |out| lineage.write_json(out, options))
         }
         ExportFormat::Openlineage => send_or_write_events(lineage, writing),
+        ExportFormat::Ossie | ExportFormat::Owl | ExportFormat::SemanticView | ExportFormat::MetricView => {
+            unreachable!("the ontology's formats are not written from a graph")
+        }
         ExportFormat::Csv if lineage.edges().is_empty() => nothing("there is no column edge"),
         ExportFormat::Csv => to_file_or_standard_output(path, |out| colline_export::write_csv(lineage, out)),
         _ if lineage.nodes().is_empty() => nothing("there is no table"),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use colline::{Analyzer, Dialect};
-use colline_project::{Analysis, Config};
+use colline_project::{Analysis, Config, Depth};
 
 use super::{Failure, Outcome};
 
@@ -50,7 +50,7 @@ pub(super) struct Options {
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "COUNT")]
     threads: Option<usize>,
-    /// Exit with 1 if there is any diagnostic
+    /// Exit with 1 if there is any diagnostic, or any warning or violation in the ontology
     #[arg(long)]
     strict: bool,
 }
@@ -69,8 +69,21 @@ impl Inputs {
         self,
         show: impl FnOnce(&Analysis) -> Result<Outcome, Failure>,
     ) -> Result<Outcome, Failure> {
+        self.with_depth(Depth::Graph, show)
+    }
+
+    /// For a command to which `--namespace` means something else.
+    pub(super) fn take_namespace(&mut self) -> Option<String> {
+        self.options.namespace.take()
+    }
+
+    pub(super) fn with_depth(
+        self,
+        depth: Depth,
+        show: impl FnOnce(&Analysis) -> Result<Outcome, Failure>,
+    ) -> Result<Outcome, Failure> {
         let config = self.config()?;
-        let analysis = self.options.analyze(&config, &self.paths())?;
+        let analysis = self.options.analyze(&config, &self.paths(), depth)?;
         let outcome = show(&analysis)?;
         let has_findings = config.strict && !analysis.lineage.diagnostics().is_empty();
         // The process is about to end, and freeing a large graph piece by piece takes a tenth of the run.
@@ -94,14 +107,14 @@ impl Options {
             threads: self.threads.or(config.threads),
             strict: self.strict || config.strict,
             hide_temporary: self.hide_temporary || config.hide_temporary,
-            plugins: config.plugins,
+            ..config
         })
     }
 
-    pub(super) fn analyze(&self, config: &Config, paths: &[PathBuf]) -> Result<Analysis, Failure> {
+    pub(super) fn analyze(&self, config: &Config, paths: &[PathBuf], depth: Depth) -> Result<Analysis, Failure> {
         let analyzer =
             self.connect.iter().filter(|address| !address.is_empty()).fold(config.analyzer(), Analyzer::connect);
-        Ok(colline_project::analyze(&analyzer, paths, &mut io::stdin().lock())?)
+        Ok(colline_project::analyze(&analyzer, paths, &mut io::stdin().lock(), depth)?)
     }
 }
 

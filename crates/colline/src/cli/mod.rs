@@ -6,6 +6,7 @@ mod compare;
 mod diagnostics;
 mod export;
 mod inputs;
+mod ontology;
 mod output;
 mod plugin;
 mod questions;
@@ -47,7 +48,12 @@ pub(crate) fn run() -> ExitCode {
     match execute(Arguments::parse().command) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(failure) => {
-            output::say(&format!("error: {failure}"));
+            match failure {
+                Failure::Analysis(colline::Error::Declarations(faults)) => {
+                    faults.iter().for_each(|fault| output::say(&format!("error: {fault}")))
+                }
+                _ => output::say(&format!("error: {failure}")),
+            }
             ExitCode::from(COULD_NOT_RUN)
         }
     }
@@ -75,6 +81,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Unused { format, inputs } => questions::unused(format, inputs),
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
+        Command::Ontology { format, inputs } => ontology::show(format, inputs),
         Command::Export(export) => export::run(export),
         Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
         Command::Completions { shell } => {

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use clap::ValueEnum;
 use colline::{JsonOptions, Lineage};
+use colline_ontology::Ontology;
 use colline_project::Config;
 use serde_json::json;
 
@@ -15,7 +16,7 @@ use super::arguments::{ExportFormat, Writing};
 const PROTOCOL: u32 = 1;
 
 /// Formats that colline will have itself.
-const RESERVED: [&str; 5] = ["html", "ossie", "owl", "semantic-view", "metric-view"];
+const RESERVED: [&str; 1] = ["html"];
 
 pub(super) fn check_enabled(name: &str, config: &Config, no_plugins: bool) -> Result<(), Failure> {
     // The name comes from the project's own file, and must not be a path to a program there.
@@ -37,7 +38,7 @@ pub(super) fn check_enabled(name: &str, config: &Config, no_plugins: bool) -> Re
 }
 
 /// Gives the plugin one JSON object on its standard input, and takes all of its standard output.
-pub(super) fn run(name: &str, lineage: &Lineage, writing: &Writing) -> Result<Vec<u8>, Failure> {
+pub(super) fn run(name: &str, lineage: &Lineage, ontology: &Ontology, writing: &Writing) -> Result<Vec<u8>, Failure> {
     let program = format!("colline-export-{name}");
     let failed = |cause: String| Failure::Refused(format!("the plugin {program} {cause}"));
     let mut child = Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|cause| {
@@ -53,8 +54,9 @@ pub(super) fn run(name: &str, lineage: &Lineage, writing: &Writing) -> Result<Ve
     let output = std::thread::scope(|scope| {
         // A plugin that ends without reading is judged by its status alone.
         scope.spawn(|| {
-            let mut input = input?;
-            write!(input, "{{\"protocol\":{PROTOCOL},\"options\":{options},\"document\":").ok()?;
+            let (mut input, ontology) = (input?, serde_json::to_string(ontology).ok()?);
+            write!(input, "{{\"protocol\":{PROTOCOL},\"options\":{options},\"ontology\":{ontology},\"document\":")
+                .ok()?;
             lineage.write_json(&mut input, JsonOptions::default().compact(true)).ok()?;
             input.write_all(b"}\n").ok()
         });

@@ -18,6 +18,12 @@ seeds:
       - name: full_name
         config:
           meta: {pii: true}
+  - name: raw_payments
+    columns:
+      - name: ride_id
+        data_tests:
+          - relationships:
+              arguments: {to: ref('stg_rides'), field: ride_id}
 
 models:
   - name: stg_riders

@@ -1,0 +1,98 @@
+//! Measures: a term, and the formula of a column that holds its value.
+
+use colline_graph::ColumnRef;
+use colline_sql::Composed;
+
+use super::entities::{holders, position};
+use super::{Bound, Context};
+use crate::naming::{DistinctNames, entity_of_grain, singular, snake};
+use crate::term::Origin;
+use crate::{Entity, Evidence, Measure, Term, Unsafe};
+
+impl Measure {
+    pub(super) fn new(term: Term) -> Self {
+        let evidence = match term.origin {
+            Origin::Pack => Evidence::inferred("pack", format!("the pack's term {}", term.name), term.place.clone()),
+            Origin::Ossie => Evidence::declared("ossie", format!("the Ossie metric {}", term.name), term.place.clone()),
+            _ => Evidence::declared("term", format!("the term {}", term.name), term.place.clone()),
+        };
+        Self {
+            name: Some(snake(&term.name)).filter(|name| !name.is_empty()).unwrap_or("measure".into()),
+            entity: None,
+            columns: Vec::new(),
+            composed_from: None,
+            formula: None,
+            aggregate: false,
+            sources: Vec::new(),
+            fault: None,
+            confidence: evidence.confidence,
+            evidence: vec![evidence],
+            term,
+            expression: None,
+            joins: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_fault(mut self, reason: impl Into<String>) -> Self {
+        self.fault = Some(Unsafe { rule: "M2", reason: reason.into(), place: self.term.place.clone() });
+        self
+    }
+}
+
+pub(super) fn of_term(context: &Context, Bound { term, columns, .. }: &Bound) -> Measure {
+    let measure = Measure { columns: columns.clone(), ..Measure::new(term.clone()) };
+    let mut all: Vec<(&ColumnRef, Composed)> =
+        columns.iter().map(|column| (column, context.composer.compose(column))).collect();
+    let Some(wants_aggregate) = all.first().map(|(_, first)| first.is_aggregate) else {
+        return measure.with_fault("it is bound to no column that exists");
+    };
+    // If none is safe, the first says why.
+    all.sort_by_key(|(_, own)| if own.fault.is_some() { 2 } else { u8::from(own.is_aggregate != wants_aggregate) });
+    let (column, composed) = all.swap_remove(0);
+    // A column whose SQL is not known is no formula for itself.
+    let shown = composed.expression.as_ref().filter(|own| own.is_computed() || composed.fault.is_none());
+    let formula = shown.map(|expression| expression.text(&|table| context.names.of(table)));
+    let fault = composed.fault.map(|fault| Unsafe {
+        rule: fault.rule,
+        reason: format!("{} {}", context.names.of(&fault.table), fault.reason),
+        place: context.place_of(&fault.table),
+    });
+    let measure = Measure {
+        composed_from: Some(column.clone()),
+        formula,
+        aggregate: composed.is_aggregate,
+        sources: composed.tables,
+        fault,
+        expression: composed.expression,
+        joins: composed.joins,
+        ..measure
+    };
+    if measure.fault.is_none() && measure.expression.is_none() {
+        measure.with_fault("its formula is too long to use")
+    } else {
+        measure
+    }
+}
+
+/// Makes the names distinct, and links each measure to the entity of its grain, else to that of its table.
+pub(super) fn name_and_link(measures: &mut [Measure], entities: &[Entity]) {
+    // An Ossie metric keeps its name.
+    measures.sort_by_key(|measure| measure.term.origin != Origin::Ossie);
+    let names = DistinctNames::default().claim_all(measures.iter().map(|measure| measure.name.as_str()));
+    let holders = holders(entities);
+    for (measure, name) in measures.iter_mut().zip(names) {
+        let of_grain = |grain: String| {
+            let has_key =
+                |entity: &Entity| entity.keys.iter().any(|key| key.column.column.strip_suffix("_id") == Some(&grain));
+            position(entities, &grain)
+                .or_else(|| entities.iter().position(|entity| singular(&entity.name) == grain || has_key(entity)))
+        };
+        let found = match (measure.term.grain.as_deref().and_then(entity_of_grain), &measure.sources[..]) {
+            (Some(grain), _) => of_grain(grain),
+            (None, [only]) if measure.columns.is_empty() => holders.get(only).copied(),
+            (None, _) => measure.columns.iter().find_map(|column| holders.get(&column.table).copied()),
+        };
+        (measure.name, measure.entity) = (name, found.map(|at| entities[at].name.clone()));
+    }
+    measures.sort_by(|a, b| a.name.cmp(&b.name));
+}

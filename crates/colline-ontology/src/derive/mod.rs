@@ -1,0 +1,115 @@
+//! Works out the ontology: tables, then terms, then keys and entities, then what links and measures them.
+
+mod authored;
+mod entities;
+mod keys;
+mod measures;
+mod packs;
+mod relations;
+mod relationships;
+mod rules;
+mod tables;
+mod terms;
+
+use colline_graph::query::{Index, ShortNames};
+use colline_graph::{ColumnRef, Finder, Guarantees, Lineage, Text};
+use colline_sql::{Composer, Plans};
+
+use self::tables::Tables;
+use crate::{Declarations, Evidence, Finding, Ontology, Place, Term, TermKind};
+
+/// What every step reads.
+struct Context<'a> {
+    lineage: &'a Lineage,
+    tables: &'a Tables<'a>,
+    finder: Finder<'a>,
+    index: Index<'a>,
+    names: ShortNames,
+    guarantees: &'a Guarantees<'a>,
+    /// The evidence for the guarantees that are not the graph's own.
+    stated: &'a [Evidence],
+    composer: Composer<'a>,
+}
+
+/// A term, and those of its columns that exist.
+struct Bound {
+    term: Term,
+    columns: Vec<ColumnRef>,
+    /// It was given as an entity, and so names its keys.
+    names_keys: bool,
+}
+
+/// That one column refers to another.
+struct Link {
+    from: ColumnRef,
+    to: ColumnRef,
+    evidence: Evidence,
+}
+
+/// The error has every fault of the declarations that keeps them from being read.
+pub fn derive(lineage: &Lineage, plans: &Plans, declarations: &Declarations) -> Result<Ontology, Vec<Finding>> {
+    let mut read = crate::read::read(&declarations.files)?;
+    let mut warnings = std::mem::take(&mut read.warnings);
+    let mut guarantees = Guarantees::new(lineage);
+    let mut tables = Tables::new(lineage, plans);
+    let stated = tables.add_declared(&read.iceberg, &mut read.models, &mut guarantees, &mut warnings);
+    let context = Context {
+        lineage,
+        tables: &tables,
+        finder: Finder::new(lineage, tables.all()),
+        index: Index::new(lineage),
+        names: ShortNames::new(lineage),
+        guarantees: &guarantees,
+        stated: &stated,
+        composer: Composer::new(lineage, plans, &guarantees),
+    };
+
+    let mut keys = keys::declared(&context);
+    let (mut terms, unbound) = terms::bind(&context, read.terms, read.vocabulary, &keys, &mut warnings);
+    let (packs, mut links) = packs::bind(&context, &read.packs, &mut terms);
+    keys::add_named(&context, &mut keys, &terms, &mut warnings);
+    let mut entities = entities::of_keys(&context, &keys);
+    links.extend(authored::links(&context, &read.models, &mut warnings));
+    let relationships = relationships::derive(&context, &entities, links);
+    let mut measures: Vec<_> = (terms.iter().filter(|bound| bound.term.kind == Some(TermKind::Measure)))
+        .map(|bound| measures::of_term(&context, bound))
+        .collect();
+    let rules = rules::check(&context, &terms, &keys, unbound);
+    measures.extend(authored::measures(&context, &read.models, &mut warnings));
+    measures::name_and_link(&mut measures, &entities);
+    let terms = entities::describe(&mut entities, terms, &keys);
+    warnings.sort();
+    warnings.dedup();
+
+    let dialect = lineage.metadata().and_then(|metadata| metadata.dialect.as_deref()?.parse().ok());
+    Ok(Ontology {
+        name: declarations.project.clone(),
+        iri: declarations.iri.clone().unwrap_or_else(|| crate::export::project_iri(&declarations.project)),
+        relations: relations::for_exports(&context, plans, &entities, &measures),
+        entities,
+        relationships,
+        measures,
+        terms,
+        packs,
+        rules,
+        warnings,
+        authored: read.models,
+        folds_to_upper_case: dialect.is_some_and(colline_sql::folds_to_upper_case),
+    })
+}
+
+impl Context<'_> {
+    fn name(&self, column: &ColumnRef) -> String {
+        format!("{}.{}", self.names.of(&column.table), column.column)
+    }
+
+    /// Where the first statement that writes the table is.
+    fn place_of(&self, table: &Text) -> Place {
+        let job = self.index.writers(table).iter().min_by_key(|job| (&job.file, job.line));
+        job.map_or_else(Place::default, |job| Place { file: job.file.as_deref().map(Into::into), line: job.line })
+    }
+
+    fn is_unique(&self, column: &ColumnRef) -> bool {
+        self.guarantees.is_unique(&column.table, std::slice::from_ref(&column.column))
+    }
+}

@@ -1,0 +1,198 @@
+//! What the three semantic layers share: their tables, the relationships that they can hold, and their metrics.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use colline_graph::{ColumnRef, Text};
+use colline_sql::{Names, Target};
+
+use super::Omissions;
+use super::identifiers::{Speller, parts};
+use crate::naming::{DistinctNames, snake};
+use crate::ontology::Relation;
+use crate::{Measure, Ontology, Relationship, Term};
+
+pub(super) struct Layer<'o> {
+    pub ontology: &'o Ontology,
+    pub speller: Speller,
+    /// By id.
+    pub tables: BTreeMap<&'o Text, Table<'o>>,
+    /// Those that can be written.
+    pub measures: Vec<&'o Measure>,
+}
+
+pub(super) struct Table<'o> {
+    pub relation: &'o Relation,
+    /// In snake case, and no other table's.
+    pub alias: String,
+}
+
+struct AnyNames;
+
+impl Names for AnyNames {
+    fn column(&self, _: &ColumnRef) -> String {
+        "x".into()
+    }
+}
+
+/// Why the measure cannot be a metric in this target's SQL.
+pub(super) fn refusal(measure: &Measure, target: Target) -> Option<String> {
+    Some(match (&measure.fault, &measure.expression) {
+        (Some(fault), _) => format!("it is unsafe, since {fault}"),
+        (None, None) => "its expression does not resolve".into(),
+        _ if !measure.aggregate => "it is a value of each row, not an aggregate".into(),
+        _ if measure.sources.is_empty() => "it names no table".into(),
+        (None, Some(expression)) => format!("its formula {}", expression.sql(target, &AnyNames).err()?),
+    })
+}
+
+impl<'o> Layer<'o> {
+    /// For a target whose metrics are each of one table.
+    pub(super) fn of_single_tables(ontology: &'o Ontology, target: Target, omissions: &mut Omissions) -> Self {
+        let is_written = |measure: &&Measure| {
+            let several = || format!("it reads several tables: {}", measure.sources.join(", "));
+            let reason = refusal(measure, target).or_else(|| (measure.sources.len() > 1).then(several));
+            reason.map(|reason| omissions.measure(measure, &reason)).is_none()
+        };
+        Self::new(
+            ontology,
+            target,
+            ontology.measures.iter().filter(is_written).collect(),
+            &[],
+            DistinctNames::default(),
+        )
+    }
+
+    /// `joined` are tables that are needed though they hold no entity and feed no measure.
+    pub(super) fn new(
+        ontology: &'o Ontology,
+        target: Target,
+        measures: Vec<&'o Measure>,
+        joined: &[&'o Text],
+        mut taken: DistinctNames,
+    ) -> Self {
+        let read: BTreeSet<&Text> =
+            measures.iter().flat_map(|measure| &measure.sources).chain(joined.iter().copied()).collect();
+        let relations: Vec<_> =
+            ontology.relations.iter().filter(|(id, own)| own.entity.is_some() || read.contains(id)).collect();
+        let ending = |relation: &Relation, count: usize| {
+            let all = parts(&relation.name);
+            let words: Vec<String> =
+                all[all.len().saturating_sub(count)..].iter().map(|(part, _)| word(part)).collect();
+            words.join("_")
+        };
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        relations.iter().for_each(|(_, own)| *counts.entry(ending(own, 1)).or_default() += 1);
+        let wanted: Vec<String> =
+            relations.iter().map(|(_, own)| ending(own, counts[&ending(own, 1)].min(2))).collect();
+        let aliases = taken.claim_all(wanted.iter().map(String::as_str));
+        let tables = relations.into_iter().zip(aliases).map(|((id, relation), alias)| (id, Table { relation, alias }));
+        let speller = Speller { target, folds_to_upper_case: ontology.folds_to_upper_case };
+        Self { ontology, speller, tables: tables.collect(), measures }
+    }
+
+    pub(super) fn column(&self, table: &str, column: &Text) -> String {
+        let is_exact = self.ontology.relations.get(table).is_some_and(|own| own.quoted_in_lower_case.contains(column));
+        self.speller.name(column, is_exact)
+    }
+
+    /// Those between two of its tables whose target is a key, surest first.
+    pub(super) fn relationships_to_keys(&self, omissions: &mut Omissions) -> Vec<&'o Relationship> {
+        let is_written = |relationship: &&Relationship| {
+            let Some(target) =
+                self.tables.get(&relationship.to.table).filter(|_| self.tables.contains_key(&relationship.from.table))
+            else {
+                return false;
+            };
+            let is_key = target
+                .relation
+                .primary_key
+                .iter()
+                .chain(&target.relation.unique_keys)
+                .any(|key| *key == relationship.to.column);
+            let reason = match () {
+                () if relationship.from.table == relationship.to.table => "it is from a table to itself",
+                () if relationship.cardinality.is_none() => "its target is not known to be unique",
+                () if !is_key => "its target is not a key",
+                () => return true,
+            };
+            omissions.other(described(relationship), reason);
+            false
+        };
+        let mut written: Vec<&Relationship> = self.ontology.relationships.iter().filter(is_written).collect();
+        written.sort_by_key(|relationship| std::cmp::Reverse(relationship.confidence));
+        written
+    }
+
+    pub(super) fn measures_by_table(&self) -> BTreeMap<&'o Text, Vec<&'o Measure>> {
+        let mut by_table: BTreeMap<&Text, Vec<&Measure>> = BTreeMap::new();
+        self.measures.iter().for_each(|measure| by_table.entry(&measure.sources[0]).or_default().push(measure));
+        by_table
+    }
+
+    /// The formula of a measure that is of one table, whose columns have this qualifier.
+    pub(super) fn formula(&self, measure: &Measure, qualifier: &str) -> String {
+        struct Qualified<'l>(&'l Layer<'l>, &'l str);
+        impl Names for Qualified<'_> {
+            fn column(&self, column: &ColumnRef) -> String {
+                format!("{}.{}", self.1, self.0.column(&column.table, &column.column))
+            }
+        }
+        let sql = measure.expression.as_ref().map(|own| own.sql(self.speller.target, &Qualified(self, qualifier)));
+        sql.and_then(Result::ok).unwrap_or_default()
+    }
+}
+
+/// A name that every target takes as an alias, though it may need quotes.
+pub(super) fn word(name: &str) -> String {
+    let is_word = name.bytes().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == b'_');
+    Some(if is_word { name.into() } else { snake(name) }).filter(|word: &String| !word.is_empty()).unwrap_or("t".into())
+}
+
+pub(super) fn described(relationship: &Relationship) -> String {
+    let Relationship { from, to, .. } = relationship;
+    format!("relationship {}.{} -> {}.{}", from.table, from.column, to.table, to.column)
+}
+
+pub(super) fn note_keys_not_unique(ontology: &Ontology, omissions: &mut Omissions) {
+    for key in ontology.entities.iter().flat_map(|entity| &entity.keys).filter(|key| !key.unique) {
+        omissions.other(format!("key {}.{}", key.column.table, key.column.column), "it is not known to be unique");
+    }
+}
+
+/// A term's grain, filters and unit, a sentence each.
+pub(super) fn notes(term: &Term) -> Vec<String> {
+    let filters: Vec<&str> = term.filters.iter().map(|filter| filter.text.as_str()).collect();
+    let unit = match (&term.unit, &term.currency) {
+        (Some(unit), Some(currency)) => Some(format!("{unit} ({currency})")),
+        (unit, currency) => unit.clone().or(currency.clone()),
+    };
+    let notes = [
+        ("Grain", term.grain.clone()),
+        ("Always filter by", (!filters.is_empty()).then(|| filters.join("; "))),
+        ("Unit", unit),
+    ];
+    notes.into_iter().filter_map(|(label, text)| Some(format!("{label}: {}.", text?))).collect()
+}
+
+pub(super) fn comment(term: &Term) -> Option<String> {
+    let sentences: Vec<String> = term.definition.iter().cloned().chain(notes(term)).collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+/// Each once, whatever its case.
+pub(super) fn distinct<'t>(names: impl IntoIterator<Item = &'t String>) -> Vec<&'t String> {
+    let mut taken = DistinctNames::default();
+    names.into_iter().filter(|name| taken.reserve(name)).collect()
+}
+
+impl Table<'_> {
+    /// The name of the entity that it holds, and that entity's term.
+    pub(super) fn synonyms<'o>(&self, ontology: &'o Ontology) -> Vec<&'o String> {
+        let entity = self.relation.entity.map(|at| &ontology.entities[at]);
+        distinct(
+            entity
+                .into_iter()
+                .flat_map(|entity| [&entity.name].into_iter().chain(entity.term.iter().flat_map(Term::names))),
+        )
+    }
+}

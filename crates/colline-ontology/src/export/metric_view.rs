@@ -1,0 +1,158 @@
+//! Databricks' metric views, one for each table.
+
+use std::collections::BTreeMap;
+
+use colline_graph::{Column, Text};
+use colline_sql::Target;
+
+use super::Omissions;
+use super::identifiers::parts;
+use super::layer::{Layer, Table, comment, distinct, note_keys_not_unique, word};
+use super::yaml::Yaml;
+use crate::naming::{DistinctNames, identifier_stem};
+use crate::{Measure, Ontology, Relationship};
+
+const MAX_SYNONYMS: usize = 10;
+const MAX_LABEL_CHARACTERS: usize = 255;
+
+pub(super) fn write(ontology: &Ontology, omissions: &mut Omissions) -> Option<String> {
+    let layer = Layer::of_single_tables(ontology, Target::Databricks, omissions);
+    note_keys_not_unique(ontology, omissions);
+    let mut joins: BTreeMap<&Text, Vec<&Relationship>> = BTreeMap::new();
+    for relationship in layer.relationships_to_keys(omissions) {
+        joins.entry(&relationship.from.table).or_default().push(relationship);
+    }
+    let measures = layer.measures_by_table();
+    let mut views = Vec::new();
+    for (id, table) in &layer.tables {
+        let mut view =
+            View { layer: &layer, id, table, omissions, yaml: Yaml::default(), taken: DistinctNames::default() };
+        view.write(joins.get(id).map_or(&[], Vec::as_slice), measures.get(id).map_or(&[], Vec::as_slice));
+        let name = layer.speller.name(&format!("{}_metrics", table.alias), false);
+        // The mark names the entity, for which a metric view has no place.
+        let entity =
+            table.relation.entity.map(|at| format!("-- Entity: {}\n", ontology.entities[at].name)).unwrap_or_default();
+        views.push(format!(
+            "{entity}CREATE OR REPLACE VIEW {name} WITH METRICS LANGUAGE YAML AS $$\n{}$$;\n",
+            view.yaml.finish()
+        ));
+    }
+    (!views.is_empty()).then(|| views.join("\n"))
+}
+
+struct View<'v> {
+    layer: &'v Layer<'v>,
+    id: &'v Text,
+    table: &'v Table<'v>,
+    omissions: &'v mut Omissions,
+    yaml: Yaml,
+    /// Fields and measures share their names.
+    taken: DistinctNames,
+}
+
+impl View<'_> {
+    fn write(&mut self, relationships: &[&Relationship], measures: &[&Measure]) {
+        let (layer, relation) = (self.layer, self.table.relation);
+        self.yaml.raw("version", "1.1");
+        self.yaml.text("source", &layer.speller.table(&relation.name));
+        self.comment(relation.description.as_deref(), "the table");
+        let joins = self.joins(relationships);
+        let names = self.taken.claim_all(relation.columns.iter().map(|column| column.name.as_str()));
+        let measure_names: Vec<String> =
+            measures.iter().map(|measure| self.taken.claim(&word(&measure.name))).collect();
+
+        self.yaml.open_if("fields", !relation.columns.is_empty());
+        for (column, name) in relation.columns.iter().zip(names) {
+            self.field(&name, "source", self.id, column);
+        }
+        for (join, relationship) in joins.iter().zip(relationships) {
+            for column in &layer.tables[&relationship.to.table].relation.columns {
+                let name = self.taken.claim(&format!("{join}_{}", column.name));
+                self.field(&name, &layer.speller.name(join, false), &relationship.to.table, column);
+            }
+        }
+        self.yaml.close();
+        self.yaml.open_if("measures", !measures.is_empty());
+        measures.iter().zip(measure_names).for_each(|(measure, name)| self.measure(measure, &name));
+        self.yaml.close();
+    }
+
+    /// Gives their names.
+    fn joins(&mut self, relationships: &[&Relationship]) -> Vec<String> {
+        let (layer, mut taken) = (self.layer, DistinctNames::default());
+        taken.reserve("source");
+        self.yaml.open_if("joins", !relationships.is_empty());
+        let mut join = |Relationship { from, to, .. }: &Relationship| {
+            let target = &layer.tables[&to.table];
+            let recurs = relationships.iter().filter(|other| other.to.table == to.table).count() > 1;
+            let of_column =
+                || identifier_stem(&from.column).filter(|stem| !stem.is_empty()).unwrap_or_else(|| word(&from.column));
+            let of_table = || parts(&target.relation.name).pop().map(|(last, _)| word(last)).unwrap_or_default();
+            let name = taken.claim(&if recurs { of_column() } else { of_table() });
+            let (from_column, to_column) =
+                (layer.column(&from.table, &from.column), layer.column(&to.table, &to.column));
+            self.yaml.item();
+            self.yaml.text("name", &name);
+            self.yaml.text("source", &layer.speller.table(&target.relation.name));
+            self.yaml.text("on", &format!("source.{from_column} = {}.{to_column}", layer.speller.name(&name, false)));
+            self.yaml.open_if("rely", true);
+            self.yaml.raw("at_most_one_match", "true");
+            self.yaml.close();
+            self.yaml.close();
+            name
+        };
+        let names = relationships.iter().map(|relationship| join(relationship)).collect();
+        self.yaml.close();
+        names
+    }
+
+    fn field(&mut self, name: &str, qualifier: &str, table: &Text, column: &Column) {
+        self.yaml.item();
+        self.yaml.text("name", name);
+        self.yaml.text("expr", &format!("{qualifier}.{}", self.layer.column(table, &column.name)));
+        self.comment(column.label.as_deref(), name);
+        self.yaml.close();
+    }
+
+    fn measure(&mut self, measure: &Measure, name: &str) {
+        self.yaml.item();
+        self.yaml.text("name", name);
+        self.yaml.text("expr", &self.layer.formula(measure, "source"));
+        if self.fits(&measure.term.name, "the display name", name) {
+            self.yaml.text("display_name", &measure.term.name);
+        }
+        let mut synonyms = distinct(&measure.term.synonyms);
+        synonyms.retain(|synonym| self.fits(synonym, "a synonym", name));
+        if synonyms.len() > MAX_SYNONYMS {
+            self.omissions.other(format!("the synonyms of {name} after the tenth"), "a measure may have ten");
+        }
+        self.yaml.texts("synonyms", synonyms.iter().take(MAX_SYNONYMS));
+        self.comment(comment(&measure.term).as_deref(), name);
+        self.yaml.close();
+    }
+
+    fn fits(&mut self, label: &str, what: &str, owner: &str) -> bool {
+        let is_long = label.chars().count() > MAX_LABEL_CHARACTERS;
+        if is_long {
+            self.omissions
+                .other(format!("{what} of {owner} in {}", self.table.alias), "it is longer than 255 characters");
+        }
+        !is_long && self.is_quotable(label, what, owner)
+    }
+
+    fn is_quotable(&mut self, text: &str, what: &str, owner: &str) -> bool {
+        if text.contains("$$") {
+            self.omissions.other(
+                format!("{what} of {owner} in {}", self.table.alias),
+                "two dollar signs in it would end the view",
+            );
+        }
+        !text.contains("$$")
+    }
+
+    fn comment(&mut self, text: Option<&str>, owner: &str) {
+        if let Some(text) = text.filter(|text| self.is_quotable(text, "the comment", owner)) {
+            self.yaml.text("comment", text);
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The bound statements of an analysis, kept for the questions that its graph cannot answer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use colline_graph::{Column, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::schedule::Outcome;
+use super::tables::Tables;
+use crate::Dialect;
+use crate::name::Case;
+use crate::plan::{Dataset, Definition, Mode, Operator, Plan, Write};
+use crate::schema::{Schema, TableId};
+use crate::syntax::Hazard;
+
+/// The plans of one or more analyses.
+#[derive(Default)]
+pub struct Plans {
+    pub(crate) statements: Vec<Planned>,
+    writes: BTreeMap<Text, Vec<TableWrite>>,
+    listed: FxHashMap<Text, Arc<Schema>>,
+    /// By table and column. The graph spells these as it does the names that are not quoted.
+    quoted_lower: FxHashSet<(Text, Text)>,
+}
+
+pub(crate) struct Planned {
+    pub plan: Plan,
+    pub dialect: Dialect,
+    pub hazard: Option<Hazard>,
+    /// Its tables, as they are declared.
+    pub schemas: Vec<(TableId, Arc<Schema>)>,
+}
+
+/// A write that gives a table rows, or changes them.
+#[derive(Clone, Copy)]
+pub(crate) struct TableWrite {
+    pub statement: usize,
+    /// Its position among the plan's writes.
+    pub write: usize,
+    /// It only brings rows in from files or from its own text.
+    pub is_load: bool,
+    /// The table then holds its rows and no others.
+    pub is_whole: bool,
+}
+
+impl Plans {
+    pub(super) fn take(outcomes: &mut [Outcome], tables: &Tables) -> Self {
+        let mut plans = Self::default();
+        for script in outcomes.chunk_by_mut(|a, b| a.script == b.script) {
+            let mut empty = FxHashSet::default();
+            script.iter_mut().for_each(|outcome| plans.add(outcome, tables, &mut empty));
+        }
+        for table in (0..tables.len() as u32).map(|id| tables.get(TableId(id))) {
+            plans.listed.extend(table.found().map(|found| (table.node.clone(), found.schema.clone())));
+        }
+        plans
+    }
+
+    /// `empty` has the tables that the script has so far left with no rows.
+    fn add(&mut self, outcome: &mut Outcome, tables: &Tables, empty: &mut FxHashSet<TableId>) {
+        let runs_once = !outcome.flow.conditional && outcome.flow.in_loop.is_none();
+        empty.extend(outcome.cleared.iter().filter(|_| runs_once));
+        let Some(planned) = outcome.planned.take() else { return };
+        let plan = &planned.plan;
+        for column in plan.columns.iter().filter(|column| column.name.case == Case::QuotedLower) {
+            let read = if let Definition::Stored { scan, .. } = column.definition { plan.scan(scan) } else { None };
+            if let Some(Dataset::Table(_, node)) = read.map(|scan| &scan.dataset) {
+                self.quoted_lower.insert((node.clone(), column.name.text.clone()));
+            }
+        }
+        for (id, schema) in &planned.schemas {
+            let quoted = schema.columns.iter().filter(|column| column.name.case == Case::QuotedLower);
+            self.quoted_lower.extend(quoted.map(|column| (tables.get(*id).node.clone(), column.name.text.clone())));
+        }
+        let reads = |test: fn(&Dataset) -> bool| {
+            let mut scans = (0..plan.relations.len()).filter_map(|index| plan.scan(index.into()));
+            scans.any(|scan| !scan.is_target && test(&scan.dataset))
+        };
+        for (position, write) in plan.writes.iter().enumerate().filter(|(_, write)| write.mode != Mode::Standing) {
+            let Dataset::Table(id, node) = &write.target else { continue };
+            let only_declares = write.columns.is_empty() && write.mode != Mode::Delete;
+            if only_declares || (write.mode == Mode::Delete && plan.scan(write.rows).is_some()) {
+                empty.extend((runs_once && write.mode != Mode::Amend).then_some(id));
+                continue;
+            }
+            let changes_own_rows = changes_own_rows(plan, write);
+            let is_load = !changes_own_rows
+                && !reads(|dataset| matches!(dataset, Dataset::Table(..)))
+                && (!outcome.builds || reads(|dataset| matches!(dataset, Dataset::Files(_))));
+            let was_empty = empty.remove(id) && outcome.flow.in_loop.is_none();
+            let is_whole = !changes_own_rows && (outcome.builds || write.mode == Mode::Replace || was_empty);
+            let own = TableWrite { statement: self.statements.len(), write: position, is_load, is_whole };
+            self.writes.entry(node.clone()).or_default().push(own);
+        }
+        self.statements.push(planned);
+    }
+
+    /// Adds those of another analysis in the same namespace.
+    pub fn absorb(&mut self, other: Self) {
+        let offset = self.statements.len();
+        self.statements.extend(other.statements);
+        self.listed.extend(other.listed);
+        self.quoted_lower.extend(other.quoted_lower);
+        for (table, own) in other.writes {
+            let moved = own.into_iter().map(|write| TableWrite { statement: write.statement + offset, ..write });
+            self.writes.entry(table).or_default().extend(moved);
+        }
+    }
+
+    pub(crate) fn writes(&self, table: &str) -> &[TableWrite] {
+        self.writes.get(table).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the column is `"a"`, in a dialect where `a` means `"A"`.
+    pub fn is_quoted_in_lower_case(&self, table: &Text, column: &Text) -> bool {
+        !self.quoted_lower.is_empty() && self.quoted_lower.contains(&(table.clone(), column.clone()))
+    }
+
+    /// All that a catalog or a dbt project lists of a table. The graph has only the columns that are read.
+    pub fn listed_columns(&self, table: &str) -> Vec<Column> {
+        let Some(schema) = self.listed.get(table) else { return Vec::new() };
+        let known = schema.columns.iter().filter(|column| !column.name.is_star()).map(Column::from);
+        known.chain(schema.documented.iter().map(|name| Column::new(&name.text))).collect()
+    }
+}
+
+/// Whether it is an UPDATE, a DELETE or a MERGE.
+fn changes_own_rows(plan: &Plan, write: &Write) -> bool {
+    let is_target = |id: &_| matches!(&plan.relation(*id).operator, Operator::Scan(scan) if scan.is_target);
+    crate::derive::reached_relations(plan, write).iter().any(is_target)
+}

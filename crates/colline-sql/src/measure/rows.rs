@@ -1,0 +1,156 @@
+//! The row rules: whether an operator passes on each row of a value's input exactly once.
+
+use colline_graph::ColumnRef;
+
+use super::equalities::Condition;
+use super::keys::{has_grouping_sets, preserves};
+use super::origins::{Hop, Slot};
+use super::value::{Empty, Level, Value};
+use super::{Build, Composer, Fault};
+use crate::derive::{digest, print};
+use crate::plan::{Expr, Operator, RelationId};
+use crate::syntax::JoinKind;
+
+/// A rule, and what the table does that breaks it.
+type Breach = (&'static str, String);
+
+/// How much of a condition a reason quotes.
+const MAX_QUOTED: usize = 80;
+
+fn quoted(build: Build, expr: &Expr) -> String {
+    let text = print(build.plan, expr);
+    if text.len() > MAX_QUOTED { format!("{}…", &text[..text.floor_char_boundary(MAX_QUOTED)]) } else { text }
+}
+
+impl Composer<'_> {
+    /// The value once it has passed these operators. `own_grouping` is the one that its own aggregates fold.
+    pub(super) fn lifted(
+        &self,
+        build: Build,
+        mut value: Value,
+        hops: &[Hop],
+        own_grouping: Option<RelationId>,
+    ) -> Value {
+        for &(id, side) in hops {
+            if value.fault.is_some() {
+                break;
+            }
+            let is_sample = |count: &Expr| count.as_word().is_some_and(|word| word.ends_with("SAMPLE"));
+            let breach: Option<Breach> = match &build.plan.relation(id).operator {
+                Operator::Project | Operator::Sort(_) | Operator::Reuse => None,
+                Operator::Filter(condition) => {
+                    Some(("R1", format!("keeps only rows where {}", quoted(build, condition))))
+                }
+                Operator::Distinct(_) => Some(("R1", "has DISTINCT".into())),
+                Operator::Limit(counts) if counts.iter().all(is_sample) => Some(("R8", "takes a sample".into())),
+                Operator::Limit(_) => Some(("R1", "has LIMIT, OFFSET or TOP".into())),
+                Operator::Aggregate(_) if has_grouping_sets(build.plan, id) => Some(("R8", "has grouping sets".into())),
+                Operator::Aggregate(_) if own_grouping == Some(id) => None,
+                Operator::Aggregate(_) => Some(("R8", "groups the rows, and not for this aggregate".into())),
+                Operator::Join(kind, _) => self.join(build, &mut value, *kind, (id, side)).err(),
+                Operator::Set => Some(("M2", "combines the rows of several queries".into())),
+                Operator::Scan(_)
+                | Operator::Values
+                | Operator::Expand(_)
+                | Operator::Pivot(..)
+                | Operator::Unpivot
+                | Operator::Recursion
+                | Operator::Opaque => Some(("R8", "reshapes the rows".into())),
+            };
+            value.fault = breach.map(|(rule, reason)| Fault::new(rule, build.table, reason));
+        }
+        value
+    }
+
+    /// A value that reads both inputs comes up by each, so each direction is judged.
+    fn join(&self, build: Build, value: &mut Value, kind: JoinKind, (id, side): Hop) -> Result<(), Breach> {
+        let (statement, inputs) = (build.statement, &build.plan.relation(id).inputs);
+        let condition = self.condition(statement, id);
+        match kind {
+            JoinKind::LeftAnti | JoinKind::RightAnti => return Err(("R1", "has an anti join".into())),
+            JoinKind::LeftSemi | JoinKind::RightSemi => return Err(("R1", "has a semi join".into())),
+            _ if inputs.len() != 2 || condition.equalities.is_empty() => {
+                return Err(("R6", "has a cross join, or a join with no equality between its sides".into()));
+            }
+            _ => {}
+        }
+        let named = |side| self.key_names(build, &condition, inputs[side], side);
+        let is_unique = |side| self.is_unique(statement, inputs[side], &condition.columns(side));
+        if !is_unique(1 - side) {
+            return Err(("R2", format!("joins on {}, which is not known to be unique", named(1 - side))));
+        }
+        if self.is_self_join(statement, &condition, inputs) && !is_unique(side) {
+            return Err(("R4", format!("joins a table to itself on {}, which is not known to be unique", named(side))));
+        }
+        if !preserves(kind, side) && !self.always_matches(statement, (id, side)) {
+            return Err(if condition.has_others {
+                ("R8", "has a join whose other conditions can drop rows".into())
+            } else {
+                let (own, other) = (named(side), named(1 - side));
+                (
+                    "R3",
+                    format!("has a join that can drop rows: {own} is not known to be never NULL and always in {other}"),
+                )
+            });
+        }
+        if self.may_pad(statement, (id, side)) {
+            if !self.plans.statements[statement].dialect.rules().values.pads_with_nulls {
+                return Err(("R8", "has an outer join that pads rows with zeros, not NULLs".into()));
+            }
+            value.misses_groups |= value.level == Level::Aggregate && value.of_no_rows != Empty::Null;
+            value.uses.iter_mut().for_each(|own| own.is_padded = value.level != Level::Aggregate);
+        }
+        self.note_route(statement, value, &condition, (id, side));
+        Ok(())
+    }
+
+    fn key_names(&self, build: Build, condition: &Condition, input: RelationId, side: usize) -> String {
+        let name = |slot: &Slot| match self.trails(build.statement, slot, input).first() {
+            Some(trail) => format!("{}.{}", colline_graph::last_part(&trail.stored.table), trail.stored.column),
+            None => build.plan.column(slot.column).name.text.to_string(),
+        };
+        let names: Vec<String> = condition.columns(side).iter().map(name).collect();
+        if names.is_empty() { "an expression".into() } else { names.join(" and ") }
+    }
+
+    fn is_self_join(&self, statement: usize, condition: &Condition, inputs: &[RelationId]) -> bool {
+        let tables = |side: usize| -> Vec<_> {
+            let trails =
+                condition.columns(side).into_iter().flat_map(|slot| self.trails(statement, &slot, inputs[side]));
+            trails.map(|trail| trail.stored.table).collect()
+        };
+        let right = tables(1);
+        tables(0).iter().any(|table| right.contains(table))
+    }
+
+    /// Two readings of a table stay the same row only across a join of that table's own column to itself.
+    fn note_route(&self, statement: usize, value: &mut Value, condition: &Condition, (id, side): Hop) {
+        let plan = &self.plans.statements[statement].plan;
+        let source = |slot: &Option<Slot>, side: usize, grouped_too: bool| -> Option<ColumnRef> {
+            let passes = |statement: usize, (id, _): Hop| {
+                let operator = &self.plans.statements[statement].plan.relation(id).operator;
+                grouped_too
+                    || matches!(operator, Operator::Project | Operator::Sort(_) | Operator::Reuse | Operator::Join(..))
+            };
+            let copied = self.copied((statement, plan.relation(id).inputs[side]), slot.as_ref()?, &passes);
+            copied.into_iter().find(|column| matches!(self.maker(&column.table), super::tables::Maker::Source))
+        };
+        let own_column = |sides: &[Option<Slot>; 2]| {
+            source(&sides[side], side, true)
+                .filter(|own| Some(own) == source(&sides[1 - side], 1 - side, true).as_ref())
+        };
+        let same: Option<Vec<ColumnRef>> = condition.equalities.iter().map(own_column).collect();
+        for own in &mut value.uses {
+            let keeps_row = same.as_ref().is_some_and(|same| same.iter().all(|column| column.table == own.table));
+            if !keeps_row || condition.has_others {
+                own.route = digest(own.route, &format!("{statement} {} {side}", id.index()));
+            }
+        }
+        if let ([sides], false) = (&condition.equalities[..], condition.has_others)
+            && let Some(pair) = source(&sides[side], side, true).zip(source(&sides[1 - side], 1 - side, false))
+            && pair.0.table != pair.1.table
+        {
+            value.add_join(pair);
+        }
+    }
+}

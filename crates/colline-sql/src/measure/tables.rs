@@ -1,0 +1,125 @@
+//! Whether a table is a source, or is the rows of one query, or is neither.
+
+use colline_graph::{Category, Lineage, NodeKind, Text, last_part};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Build, Composer, Fault, StatementFacts};
+use crate::bind::gives_rows;
+use crate::expr::Form;
+use crate::link::Planned;
+use crate::plan::{Dataset, Definition, Expr, Operator};
+use crate::syntax::Hazard;
+
+pub(super) enum Maker<'a> {
+    Source,
+    Query(Build<'a>),
+    /// The query, if there is one, still gives a formula to show.
+    Unsafe(Fault, Option<Build<'a>>),
+}
+
+/// The tables that SQL which was not wholly understood may write.
+pub(super) struct Unanalysed<'a> {
+    ids: FxHashSet<&'a str>,
+    /// Of a statement that could not be read, only a name is known: the last part, in lower case.
+    names: FxHashSet<String>,
+}
+
+impl<'a> Unanalysed<'a> {
+    pub(super) fn new(lineage: &'a Lineage) -> Self {
+        let jobs: FxHashMap<&Text, &[Text]> = lineage.jobs().iter().map(|job| (&job.name, &job.outputs[..])).collect();
+        let (mut ids, mut names) = (FxHashSet::default(), FxHashSet::default());
+        for diagnostic in lineage.diagnostics() {
+            if !matches!(diagnostic.category, Category::Syntax | Category::NotModelled | Category::Template) {
+                continue;
+            }
+            if let Some(outputs) = diagnostic.job.as_ref().and_then(|job| jobs.get(job)) {
+                ids.extend(outputs.iter().map(Text::as_str));
+                continue;
+            }
+            let is_query = diagnostic.subject.as_deref().is_some_and(|own| own == "SELECT" || own.contains("file"));
+            let file = diagnostic.file.as_deref().filter(|_| is_query);
+            let model = file.and_then(|file| file.rsplit('/').next()?.split('.').next());
+            names
+                .extend(diagnostic.reference.as_deref().map(last_part).into_iter().chain(model).map(str::to_lowercase));
+        }
+        Self { ids, names }
+    }
+
+    fn has(&self, table: &str) -> bool {
+        self.ids.contains(table) || (!self.names.is_empty() && self.names.contains(&last_part(table).to_lowercase()))
+    }
+}
+
+impl<'a> Composer<'a> {
+    pub(super) fn maker(&self, table: &Text) -> Maker<'a> {
+        let (node, writes) = (self.lineage.node(table), self.plans.writes(table));
+        let first = writes.iter().find(|write| !write.is_load);
+        let build = first.and_then(|first| {
+            let plan = &self.plans.statements[first.statement].plan;
+            let write = &plan.writes[first.write];
+            let Dataset::Table(_, table) = &write.target else { return None };
+            Some(Build { statement: first.statement, plan, write, table })
+        });
+        let fault = |rule, reason: &str| Maker::Unsafe(Fault::new(rule, table, reason), build);
+        match (node.and_then(|node| node.materialized.as_deref()), first, build) {
+            _ if self.unanalysed.has(table) => fault("M2", "has SQL that could not be wholly analysed"),
+            (Some("snapshot"), ..) => fault("R8", "is a snapshot"),
+            (Some("incremental"), ..) => fault("R8", "is built incrementally"),
+            (_, Some(_), _) if writes.len() > 1 => fault("R8", "is written by several statements"),
+            (_, Some(first), _) if !first.is_whole => fault("R8", "is added to or changed, not built whole"),
+            (.., Some(build)) => match &self.facts(build.statement).hazard {
+                Some((rule, reason)) => fault(rule, reason),
+                None => Maker::Query(build),
+            },
+            _ if node.is_none_or(|node| node.temporary) => fault("M2", "is not a table that lasts"),
+            _ if writes.is_empty() && node.is_some_and(|node| node.kind != NodeKind::Source) => {
+                fault("M2", "is built by SQL that is not among the paths")
+            }
+            _ => Maker::Source,
+        }
+    }
+
+    pub(super) fn facts(&self, statement: usize) -> &StatementFacts {
+        self.statements[statement].get_or_init(|| {
+            let planned = &self.plans.statements[statement];
+            let mut parents = vec![None; planned.plan.relations.len()];
+            for (index, relation) in planned.plan.relations.iter().enumerate() {
+                for (place, input) in relation.inputs.iter().enumerate() {
+                    parents[input.index()] =
+                        (!matches!(relation.operator, Operator::Reuse)).then_some((index.into(), place));
+                }
+            }
+            StatementFacts { parents, hazard: hazard(planned).map(|(rule, what)| (rule, what.into())) }
+        })
+    }
+}
+
+fn hazard(Planned { plan, hazard, .. }: &Planned) -> Option<(&'static str, &'static str)> {
+    let of_operator = plan.relations.iter().find_map(|relation| match relation.operator {
+        Operator::Expand(_) => Some(("R7", "has a table function or UNNEST")),
+        Operator::Pivot(..) => Some(("R8", "has a PIVOT")),
+        Operator::Unpivot => Some(("R8", "has an UNPIVOT")),
+        Operator::Opaque => Some(("M2", "has SQL that could not be wholly analysed")),
+        _ => None,
+    });
+    let is_recursion = |id: &crate::plan::RelationId| matches!(plan.relation(*id).operator, Operator::Recursion);
+    let recurses = || plan.relations.iter().any(|relation| relation.inputs.iter().any(is_recursion));
+    let is_generator = |part: &Expr| matches!(part, Expr::Node(Form::Call(function), _) if gives_rows(&function.name));
+    let generates = || {
+        let mut definitions = plan.columns.iter().map(|column| &column.definition);
+        definitions.any(|own| matches!(own, Definition::Computed { expr, .. } if expr.any(&is_generator)))
+    };
+    let of_syntax = hazard.map(|hazard| match hazard {
+        Hazard::Lateral => ("R7", "has a LATERAL join"),
+        Hazard::Values => ("R7", "has VALUES"),
+        Hazard::PartOfTable => ("R8", "reads a partition, a stream or another version of a table"),
+        Hazard::UnusualJoin => ("R6", "has a join that matches rows by their order"),
+        Hazard::MatchRecognize => ("R8", "has MATCH_RECOGNIZE"),
+        Hazard::NoData => ("R1", "is created with no data"),
+        Hazard::SkipsConflicts => ("R8", "skips or replaces the rows that conflict"),
+    });
+    of_operator
+        .or_else(|| recurses().then_some(("R8", "has a recursive CTE")))
+        .or(of_syntax)
+        .or_else(|| generates().then_some(("R7", "selects a function that gives rows")))
+}
