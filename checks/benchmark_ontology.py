@@ -24,9 +24,8 @@ def add_keys_and_measures(folder: Path) -> int:
     for model in models:
         name, query = model.stem, model.read_text().replace("\nwhere b.c01 > 0", "").replace("\njoin", "\nleft join")
         key = f"alter table {name} add primary key (c00)"
-        model.write_text(
-            f"create table {name} as {query};\n{key};\ncreate view {name}_sum as select sum(c03) as v from {name}"
-        )
+        total = f"create view {name}_sum as select sum(c03) as v from {name}"
+        model.write_text(f"{query};\n{key};\n{total}")
         terms += [f"  - name: Total {name}", "    definition: The sum of a column.", f"    columns: [{name}_sum.v]"]
     (folder / "definitions.yml").write_text("\n".join(terms))
     return len(models)

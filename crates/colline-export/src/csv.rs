@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use colline_graph::Lineage;
+use colline_graph::{Lineage, Verification};
 
 const HEADER: [&str; 7] =
     ["relation", "column", "upstream_relation", "upstream_column", "transform", "verification", "expression"];
@@ -25,9 +25,10 @@ pub fn write_csv(lineage: &Lineage, out: &mut dyn Write) -> io::Result<()> {
             edge.transformation.as_ref().map_or("", |kind| kind.as_str()),
             edge.expression.as_deref().unwrap_or_default(),
         );
+        let verification = edge.verification.map_or("", Verification::as_str);
         for target in edge.target_ids() {
             edge.source_ids().iter().try_for_each(|source| {
-                write([&target, &edge.target_column, source, &edge.source_column, kind, "", expression])
+                write([&target, &edge.target_column, source, &edge.source_column, kind, verification, expression])
             })?;
         }
     }

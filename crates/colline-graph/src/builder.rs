@@ -118,6 +118,7 @@ impl Lineage {
         self.exposures.iter_mut().for_each(|exposure| sort_unique(&mut exposure.tables));
         sort_unique(&mut self.exposures);
         sort_unique(&mut self.tests);
+        sort_unique(&mut self.key_checks);
         self
     }
 

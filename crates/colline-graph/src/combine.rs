@@ -30,6 +30,7 @@ impl Lineage {
         self.row_edges.append(&mut other.row_edges);
         self.jobs.append(&mut other.jobs);
         self.tests.append(&mut other.tests);
+        self.key_checks.append(&mut other.key_checks);
         self.exposures.append(&mut other.exposures);
         self.diagnostics.append(&mut other.diagnostics);
         self.diagnostics_omitted = self.diagnostics_omitted.saturating_add(other.diagnostics_omitted);
@@ -58,6 +59,10 @@ impl Lineage {
         self.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
         self.row_edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
         self.tests.iter_mut().flat_map(|test| test.references.iter_mut().chain([&mut test.table])).for_each(rename);
+        self.key_checks
+            .iter_mut()
+            .flat_map(|check| check.references.iter_mut().chain([&mut check.table]))
+            .for_each(rename);
         self.exposures.iter_mut().flat_map(|exposure| &mut exposure.tables).for_each(rename);
         for job in &mut self.jobs {
             job.parts_mut()

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Derivation, OperationKind, Text};
+use crate::{Derivation, OperationKind, Text, Verification};
 
 /// A source column's value reaches a target column. A graph has one edge for each pair of columns.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +36,8 @@ pub struct Edge {
     pub jobs: Vec<Text>,
     /// The versions that the edge links, where either table has several.
     pub versions: Vec<VersionPair>,
+    /// What `colline verify` found, if it ran this SQL.
+    pub verification: Option<Verification>,
 }
 
 impl Edge {
@@ -62,6 +64,7 @@ impl Edge {
             target_files: Vec::new(),
             jobs: Vec::new(),
             versions: Vec::new(),
+            verification: None,
         }
     }
 
@@ -102,6 +105,7 @@ impl Edge {
         self.derivations.append(&mut other.derivations);
         self.derivations_omitted = self.derivations_omitted.saturating_add(other.derivations_omitted);
         self.by_star &= other.by_star;
+        self.verification = self.verification.max(other.verification);
         self.except.retain(|name| other.except.contains(name));
         self.files.append(&mut other.files);
         self.target_files.append(&mut other.target_files);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{ColumnRef, Key, KeyKind, Lineage, Node, Test, Text, last_part};
+use crate::{ColumnRef, Key, KeyCheck, KeyKind, Lineage, Node, Test, Text, last_part};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Promise {
@@ -28,16 +28,19 @@ pub struct Guarantee<'g> {
     pub columns: Vec<Text>,
     pub promise: Promise,
     pub basis: Basis<'g>,
+    /// `colline verify` has found rows that break it.
+    pub is_refuted: bool,
 }
 
 /// A test that can pass though rows fail it promises nothing.
 pub struct Guarantees<'g> {
+    lineage: &'g Lineage,
     by_table: FxHashMap<Text, Vec<Guarantee<'g>>>,
 }
 
 impl<'g> Guarantees<'g> {
     pub fn new(lineage: &'g Lineage) -> Self {
-        let mut all = Self { by_table: FxHashMap::default() };
+        let mut all = Self { lineage, by_table: FxHashMap::default() };
         for node in &lineage.nodes {
             for column in node.columns.iter().filter(|column| column.not_null) {
                 all.add(&node.id, vec![column.name.clone()], Promise::NotNull, Basis::Definition);
@@ -52,7 +55,13 @@ impl<'g> Guarantees<'g> {
     }
 
     pub fn add(&mut self, table: &Text, columns: Vec<Text>, promise: Promise, basis: Basis<'g>) {
-        self.by_table.entry(table.clone()).or_default().push(Guarantee { columns, promise, basis });
+        let mut checks = self.lineage.key_checks_of(table).iter().filter(|check| columns == [check.column.clone()]);
+        let is_refuted = checks.any(|check| match &promise {
+            Promise::Unique => check.repeats > 0,
+            Promise::NotNull => check.nulls > 0,
+            Promise::References(other, _) => check.missing > 0 && check.references.as_ref() == Some(other),
+        });
+        self.by_table.entry(table.clone()).or_default().push(Guarantee { columns, promise, basis, is_refuted });
     }
 
     /// Says that these columns identify a row, as those of a primary key do.
@@ -84,19 +93,32 @@ impl<'g> Guarantees<'g> {
         self.by_table.get(table).map_or(&[], Vec::as_slice)
     }
 
+    fn standing(&self, table: &str) -> impl Iterator<Item = &Guarantee<'g>> {
+        self.of(table).iter().filter(|own| !own.is_refuted)
+    }
+
+    /// The counts of a key, or with a target those of a relationship.
+    pub fn check(&self, column: &ColumnRef, target: Option<&ColumnRef>) -> Option<&'g KeyCheck> {
+        let is_it = |check: &&KeyCheck| {
+            let own_target = check.references.as_ref().zip(check.referenced_column.as_ref());
+            check.column == column.column && own_target == target.map(|own| (&own.table, &own.column))
+        };
+        self.lineage.key_checks_of(&column.table).iter().find(is_it)
+    }
+
     /// Whether these columns, or some of them, are unique together.
     pub fn is_unique(&self, table: &str, columns: &[Text]) -> bool {
         let is_within = |own: &Guarantee| own.columns.iter().all(|column| columns.contains(column));
-        self.of(table).iter().any(|own| own.promise == Promise::Unique && is_within(own))
+        self.standing(table).any(|own| own.promise == Promise::Unique && is_within(own))
     }
 
     pub fn is_not_null(&self, table: &str, column: &str) -> bool {
-        self.of(table).iter().any(|own| own.promise == Promise::NotNull && own.columns == [column])
+        self.standing(table).any(|own| own.promise == Promise::NotNull && own.columns == [column])
     }
 
     /// The columns that hold every value of this one.
     pub fn targets(&self, table: &str, column: &str) -> impl Iterator<Item = ColumnRef> {
-        self.of(table).iter().filter_map(move |own| match &own.promise {
+        self.standing(table).filter_map(move |own| match &own.promise {
             Promise::References(table, columns) if own.columns == [column] => Some(ColumnRef::new(table, &columns[0])),
             _ => None,
         })

@@ -45,6 +45,7 @@ impl Lineage {
         let crossing = Crossing { tables };
         crossing.join(edges, row_edges, &mut self);
         crossing.rewire_jobs(&mut self);
+        self.key_checks.retain(|check| !crossing.hides(&check.table));
         self.tests.retain(|test| !crossing.hides(&test.table));
         if let Some(metadata) = &mut self.metadata {
             metadata.models.retain(|id, _| !crossing.hides(id));
@@ -253,6 +254,7 @@ impl Crossing {
 /// The edge from `inner`'s source to `outer`'s target, unless a star on the way leaves the column out.
 fn compose(inner: Edge, outer: &Edge) -> Option<Edge> {
     let mut edge = Edge { source: inner.source.clone(), source_column: inner.source_column.clone(), ..outer.clone() };
+    edge.verification = outer.verification.min(inner.verification);
     if outer.source_column == marker::STAR && outer.target_column == marker::STAR {
         if outer.except.contains(&inner.target_column) {
             return None;

@@ -19,6 +19,7 @@ mod node;
 mod operation;
 pub mod query;
 mod text;
+mod verification;
 
 pub use builder::LineageBuilder;
 pub use consumer::{Exposure, Test};
@@ -35,8 +36,9 @@ pub use lineage::{Lineage, Metadata, Model};
 pub use lookup::{Finder, NameError, Subject};
 pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version, lost_spelling};
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
-pub use query::last_part;
+pub use query::{last_part, name_parts};
 pub use text::Text;
+pub use verification::{KeyCheck, Verification, with_verification};
 
 /// Names that stand for something other than a stored table or column.
 pub mod marker {

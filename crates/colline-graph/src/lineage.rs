@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DEFAULT_NAMESPACE, Diagnostic, Edge, Exposure, Job, LineageBuilder, Node, RowEdge, Test, Text};
+use crate::{DEFAULT_NAMESPACE, Diagnostic, Edge, Exposure, Job, KeyCheck, LineageBuilder, Node, RowEdge, Test, Text};
 
 /// A lineage graph. Everything in it is sorted, and every endpoint of an edge is a listed column of a listed node.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -15,6 +15,7 @@ pub struct Lineage {
     pub(crate) jobs: Vec<Job>,
     pub(crate) tests: Vec<Test>,
     pub(crate) exposures: Vec<Exposure>,
+    pub(crate) key_checks: Vec<KeyCheck>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) diagnostics_omitted: u64,
 }
@@ -70,6 +71,11 @@ impl Lineage {
         &self.exposures
     }
 
+    /// The keys and relationships that `colline verify` counted, by table.
+    pub fn key_checks(&self) -> &[KeyCheck] {
+        &self.key_checks
+    }
+
     /// What could not be worked out, by file and line.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
@@ -78,6 +84,11 @@ impl Lineage {
     /// How many more diagnostics there were, beyond the ten that each statement lists.
     pub fn diagnostics_omitted(&self) -> u64 {
         self.diagnostics_omitted
+    }
+
+    pub(crate) fn key_checks_of(&self, table: &Text) -> &[KeyCheck] {
+        let from_first = &self.key_checks[self.key_checks.partition_point(|check| check.table < *table)..];
+        &from_first[..from_first.partition_point(|check| check.table == *table)]
     }
 
     pub(crate) fn node_index(&self, id: &str) -> Option<usize> {

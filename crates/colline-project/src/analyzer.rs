@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use colline_dbt::{Options, Project};
 use colline_graph::{DEFAULT_NAMESPACE, Lineage, Node, NodeKind};
-use colline_sql::{Catalog, Dialect, MemoryCatalog, Plans, Script, Settings, Workers};
+use colline_sql::{Catalog, Depth, Dialect, MemoryCatalog, Plans, Script, Settings, Workers};
+use colline_verify::RESULTS_FILE;
 
 use crate::catalogs::FirstOf;
 use crate::inputs::{Inputs, Sources};
-use crate::live::Connection;
+use crate::live::{Connection, Database};
 use crate::ontology::Declared;
-use crate::{Error, dbt, schema, text};
+use crate::{Error, dbt, schema, text, verify};
 
 /// Works out lineage. Each method that takes `self` sets one of the command line's options.
 #[derive(Clone, Default)]
@@ -38,16 +39,11 @@ pub struct Analysis {
     /// There are none at [`Depth::Graph`].
     pub plans: Plans,
     pub(crate) declared: Vec<Declared>,
+    /// The folders and projects that were given.
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) database: Option<Database>,
     /// The name of the first dbt project.
     pub(crate) dbt_project: Option<String>,
-}
-
-/// How much of an analysis is kept.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    Graph,
-    /// Also the plans, and the files that declare terms, which the ontology and verification need.
-    Plans,
 }
 
 impl Analyzer {
@@ -172,20 +168,26 @@ impl Analyzer {
             default_schema: platform.schema.clone(),
             namespace: platform.namespace.clone().filter(|_| !is_chosen).or(shared.namespace.clone()),
             variables: BTreeMap::new(),
-            keeps_plans: shared.keeps_plans,
+            depth: shared.depth,
         }
     }
 
     fn link(&self, mut inputs: Inputs, depth: Depth, workers: &Workers) -> Result<Analysis, Error> {
         let connection = self.connection.as_deref().map(Connection::new).transpose()?;
-        let settings =
-            Settings { keeps_plans: depth == Depth::Plans, ..self.script_settings(connection.as_ref(), &inputs) };
+        // Results are matched to the SQL by its text. A new verification starts from none.
+        let results = Some(inputs.sources.root.join(RESULTS_FILE));
+        let results = results.filter(|file| file.is_absolute() && file.is_file() && depth != Depth::Queries);
+        let settings = Settings {
+            depth: if results.is_some() { Depth::Queries } else { depth },
+            ..self.script_settings(connection.as_ref(), &inputs)
+        };
         let mut listed = MemoryCatalog::default();
         for file in &self.schema_files {
             inputs.diagnostics.extend(schema::read(file, &settings, workers, &mut listed, &mut inputs.declared)?);
         }
         let given = self.catalogs.iter().cloned().chain([Arc::new(listed) as _]);
-        let given: Vec<Arc<dyn Catalog>> = given.chain(connection.map(|connection| connection.catalog)).collect();
+        let given: Vec<Arc<dyn Catalog>> =
+            given.chain(connection.as_ref().map(|connection| connection.catalog.clone())).collect();
         // Each part of the input sees the tables that the parts before it build.
         let catalog = |earlier: &mut dyn Iterator<Item = &Lineage>, settings: &Settings| {
             let mut built = MemoryCatalog::default();
@@ -242,6 +244,7 @@ impl Analyzer {
             (!inputs.diagnostics.is_empty()).then(|| Lineage::builder().diagnostics(inputs.diagnostics, 0).build()),
         );
         let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
+        let lineage = results.iter().fold(lineage, |lineage, file| verify::with_results(lineage, &plans, file));
         let lineage = if self.hide_temporary && depth == Depth::Graph { lineage.without_temporary() } else { lineage };
         Ok(Analysis {
             lineage,
@@ -250,6 +253,8 @@ impl Analyzer {
             disabled,
             plans,
             declared: inputs.declared,
+            folders: inputs.folders,
+            database: connection.map(|connection| connection.database),
             dbt_project,
         })
     }

@@ -94,7 +94,7 @@ pub(crate) fn is_sql(path: &Path) -> bool {
 }
 
 /// Only the project's own ignore files count, so that every machine finds the same files.
-pub(crate) fn walker(folder: &Path) -> ignore::WalkBuilder {
+fn walker(folder: &Path) -> ignore::WalkBuilder {
     let in_repository = crate::repository_top(folder).is_some();
     let mut walker = ignore::WalkBuilder::new(folder);
     walker
@@ -105,6 +105,20 @@ pub(crate) fn walker(folder: &Path) -> ignore::WalkBuilder {
         .require_git(in_repository)
         .parents(in_repository);
     walker
+}
+
+/// All the folder's files, less a dbt project's packages and output.
+pub(crate) fn own_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walker = walker(folder);
+    walker.filter_entry(|entry| {
+        let is_dbts = ["dbt_packages", "dbt_modules", "target"].iter().any(|name| entry.file_name() == *name);
+        !(is_dbts && entry.path().with_file_name(PROJECT_FILE).is_file())
+    });
+    walker
+        .build()
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        .map(ignore::DirEntry::into_path)
 }
 
 /// Adds the folder's SQL files and dbt projects, and says whether it met a link.

@@ -22,6 +22,7 @@ pub(crate) struct Inputs {
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
     pub declared: Vec<Declared>,
+    pub folders: Vec<PathBuf>,
 }
 
 /// What is needed to show a place in its source.
@@ -49,13 +50,13 @@ impl Inputs {
             paths.iter().map(PathBuf::as_path).partition(|path| path.as_os_str() == "-");
         let mut discovery = workers.run(|| Discovery::of(&on_disk, options))?;
         let files = std::mem::take(&mut discovery.files);
-        let declared = if depth == Depth::Plans { crate::ontology::find(&discovery) } else { Vec::new() };
+        let declared = if depth > Depth::Graph { crate::ontology::find(&discovery) } else { Vec::new() };
         if files.is_empty() && discovery.projects.is_empty() && dashes.is_empty() && declared.is_empty() {
             return Err(Error::NothingFound(
                 paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
             ));
         }
-        let mut inputs = Self { declared, ..Self::default() };
+        let mut inputs = Self { declared, folders: discovery.folders.clone(), ..Self::default() };
         inputs.sources.count = files.len() + dashes.len().min(1);
         for folder in &discovery.projects {
             let shown = discovery.relative(folder);

@@ -12,10 +12,13 @@ mod live;
 mod ontology;
 mod schema;
 mod text;
+mod verify;
 
-pub use analyzer::{Analysis, Analyzer, Depth, analyze};
+pub use analyzer::{Analysis, Analyzer, analyze};
+pub use colline_sql::Depth;
 pub use config::{Config, OntologyConfig};
 pub use error::Error;
 pub use git::{Revision, repository_top};
 pub use inputs::Sources;
 pub use text::read_text;
+pub use verify::{Limits, VerifyOptions, read_results};

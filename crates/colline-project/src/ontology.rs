@@ -2,15 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use colline_dbt::PROJECT_FILE;
 use colline_ontology::{Declarations, File, FileKind, Ontology, built_in_packs};
 
 use crate::config::OntologyConfig;
-use crate::discover::{Discovery, walker};
+use crate::discover::{Discovery, own_files};
 use crate::{Analysis, Error, read_text};
-
-/// Beside a `dbt_project.yml`, these hold other people's projects and dbt's own output.
-const DBT_FOLDERS: [&str; 3] = ["dbt_packages", "dbt_modules", "target"];
 
 /// A file that declares terms or keys.
 pub(crate) struct Declared {
@@ -22,16 +18,9 @@ pub(crate) struct Declared {
 /// Those in the given folders and dbt projects, then those that are given by name.
 pub(crate) fn find(discovery: &Discovery) -> Vec<Declared> {
     let mut found = Vec::new();
-    for folder in &discovery.folders {
-        let mut walker = walker(folder);
-        walker.filter_entry(|entry| {
-            !(DBT_FOLDERS.iter().any(|name| entry.file_name() == *name)
-                && entry.path().with_file_name(PROJECT_FILE).is_file())
-        });
-        for entry in walker.build().flatten() {
-            let kind = FileKind::found(&entry.file_name().to_string_lossy()).filter(|_| entry.path().is_file());
-            found.extend(kind.map(|kind| Declared { path: entry.into_path(), kind, is_named: false }));
-        }
+    for path in discovery.folders.iter().flat_map(|folder| own_files(folder)) {
+        let kind = path.file_name().and_then(|name| FileKind::found(&name.to_string_lossy()));
+        found.extend(kind.map(|kind| Declared { path, kind, is_named: false }));
     }
     found.retain(|own| discovery.declared.iter().all(|(path, _)| *path != own.path));
     found.sort_by(|a, b| a.path.cmp(&b.path));

@@ -16,6 +16,7 @@ mod parse;
 mod plan;
 mod problem;
 mod rules;
+mod runnable;
 mod schema;
 mod secrets;
 mod syntax;
@@ -27,8 +28,9 @@ pub use data_kind::DataKind;
 pub use dialect::{Dialect, UnknownDialect, enforces_keys, folds_to_upper_case};
 pub use limits::MAX_SCRIPT_BYTES;
 pub use link::{
-    Model, Plans, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id,
+    Depth, Model, Plans, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id,
 };
 pub use measure::{Composed, Composer, Fault};
+pub use runnable::{Hints, Runnable, Wish};
 pub use secrets::mask_credentials;
 pub use translate::{Expression, Names, Target, string_literal};

@@ -32,6 +32,8 @@ pub(crate) struct Plan {
     pub writes: Vec<Write>,
     /// Each ROLLUP, CUBE or GROUPING SETS, with the aggregate that has it.
     pub grouping_forms: Vec<(RelationId, Text)>,
+    /// The outputs of each SELECT DISTINCT. They have no row edge.
+    pub distinct_columns: Vec<ColumnId>,
     /// The dialect's rule for the `op_type` of operations.
     pub operators_named_by_token: bool,
 }

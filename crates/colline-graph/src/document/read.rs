@@ -8,8 +8,8 @@ use serde_path_to_error::Segment;
 
 use super::FORMAT_VERSION;
 use crate::{
-    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, Lineage, Meta, Metadata, Model,
-    Node, NodeKind, RowEdge, RowKind, Test, Text, Transformation, Version, VersionPair, marker,
+    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, KeyCheck, Lineage, Meta, Metadata,
+    Model, Node, NodeKind, RowEdge, RowKind, Test, Text, Transformation, Verification, Version, VersionPair, marker,
 };
 
 /// Why a text is not a lineage document that this release can read.
@@ -90,6 +90,7 @@ struct Document {
     jobs: Vec<Job>,
     tests: Vec<Test>,
     exposures: Vec<Exposure>,
+    key_checks: Vec<KeyCheck>,
     diagnostics: Vec<Diagnostic>,
     diagnostics_omitted: u64,
 }
@@ -126,6 +127,7 @@ impl Document {
             jobs: self.jobs,
             tests: self.tests,
             exposures: self.exposures,
+            key_checks: self.key_checks,
             diagnostics: self.diagnostics,
             diagnostics_omitted: self.diagnostics_omitted,
         };
@@ -253,6 +255,7 @@ struct JsonEdge {
     derivations: Vec<Derivation>,
     derivations_omitted: u64,
     by_star: bool,
+    verification: Option<Verification>,
     except: Vec<Text>,
     files: Vec<DataFile>,
     target_files: Vec<DataFile>,
@@ -289,6 +292,7 @@ impl JsonEdge {
             derivations: self.derivations,
             derivations_omitted: self.derivations_omitted,
             by_star: self.by_star,
+            verification: self.verification,
             except: self.except,
             files: self.files,
             target_files: self.target_files,

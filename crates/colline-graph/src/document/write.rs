@@ -4,7 +4,7 @@ use super::FORMAT_VERSION;
 use super::json::{Json, Value};
 use crate::{
     Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, RowEdge, Test,
-    Text, VersionPair, marker,
+    Text, Verification, VersionPair, marker,
 };
 
 /// How a document is written. The default is indented, with row edges in `row_edges` only.
@@ -43,6 +43,9 @@ impl Lineage {
             json.object_list("jobs", &self.jobs, job);
             json.object_list("tests", &self.tests, test);
             json.object_list("exposures", &self.exposures, exposure);
+            if !self.key_checks.is_empty() {
+                json.key("key_checks").serialized(&self.key_checks);
+            }
             json.object_list("diagnostics", &self.diagnostics, diagnostic);
             json.optional("diagnostics_omitted", Some(&self.diagnostics_omitted).filter(|count| **count > 0));
         })
@@ -175,6 +178,7 @@ fn edge<W: Write>(json: &mut Json<W>, listed: &Listed) {
             json.optional("transformation", edge.transformation.as_ref().map(|kind| kind.as_str()));
             json.optional("expression", edge.expression.as_ref());
             certainty(json, edge.certainty);
+            json.optional("verification", edge.verification.map(Verification::as_str));
             json.object_list("derivations", &edge.derivations, |json, derivation| {
                 json.entry("relation_type", &derivation.relation_type());
                 json.key("operations").objects(derivation.operations.iter().map(AsRef::as_ref), operation);

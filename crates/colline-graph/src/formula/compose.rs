@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::definition::{ONE_OF, called, column_text, joined};
 use super::{ClauseKind, Definition, Definitions, Part};
 use crate::query::{Direction, Gaps, ShortNames};
-use crate::{ColumnRef, Job, Lineage, NodeKind, Subject, Text, marker};
+use crate::{ColumnRef, Job, Lineage, NodeKind, Subject, Text, Verification, marker};
 
 /// A formula that would be longer than this is written as named steps.
 const LONGEST_WHOLE: usize = 1_500;
@@ -25,8 +25,20 @@ pub struct Explanation {
     /// The tables on the way that compute or change rows, nearest first.
     pub steps: Vec<Step>,
     pub sources: BTreeSet<ColumnRef>,
+    /// There is none until `colline verify` has run an edge on the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<EdgesVerified>,
     #[serde(flatten)]
     pub gaps: Gaps,
+}
+
+/// The edges on the way.
+#[derive(Default, Serialize)]
+pub struct EdgesVerified {
+    pub confirmed: usize,
+    /// Each as `source.column -> target.column`.
+    pub not_exercised: Vec<String>,
+    pub not_run: usize,
 }
 
 #[derive(Serialize)]
@@ -108,15 +120,46 @@ pub fn explain(lineage: &Lineage, subject: &Subject) -> Explanation {
         composer.keys.iter().filter_map(|key| if let Key::Column(table, ..) = key { Some(table) } else { None });
     let mut gaps = composer.definitions.index.gaps(Direction::Upstream, &tables.cloned().collect());
     gaps.notes.extend(std::mem::take(&mut composer.notes));
+    let verification = composer.verification();
     let columns = columns.into_iter().zip(roots).map(|(column, root)| composer.written(column, root)).collect();
     let steps = composer
         .steps
         .into_values()
         .filter(|step| step.expressions.len() + step.joins.len() + step.filters.len() + step.grouping.len() > 0);
-    Explanation { subject: subject.clone(), columns, steps: steps.collect(), sources: composer.sources, gaps }
+    Explanation {
+        subject: subject.clone(),
+        columns,
+        steps: steps.collect(),
+        sources: composer.sources,
+        verification,
+        gaps,
+    }
 }
 
 impl<'g> Composer<'g> {
+    fn verification(&self) -> Option<EdgesVerified> {
+        let columns = self
+            .keys
+            .iter()
+            .filter_map(|key| if let Key::Column(table, column, _) = key { Some((table, column)) } else { None });
+        let mut verified = EdgesVerified::default();
+        for edge in columns
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .flat_map(|(table, column)| self.definitions.index.edges_into(table, column))
+        {
+            let (source, source_column, target, target_column) = edge.endpoints();
+            match edge.verification {
+                Some(Verification::Confirmed) => verified.confirmed += 1,
+                Some(Verification::NotExercised) => {
+                    verified.not_exercised.push(format!("{source}.{source_column} -> {target}.{target_column}"))
+                }
+                None => verified.not_run += 1,
+            }
+        }
+        Some(verified).filter(|own| own.confirmed + own.not_exercised.len() > 0)
+    }
+
     fn value(&mut self, position: usize) -> Value {
         match self.keys[position].clone() {
             Key::Column(table, column, version) => Value {

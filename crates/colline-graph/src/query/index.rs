@@ -190,6 +190,22 @@ pub fn last_part(id: &str) -> &str {
     last.bytes().position(|byte| byte == b'@').filter(|at| *at > 0).map_or(last, |at| &last[..at])
 }
 
+/// Each part of a node's name, and whether that has it in quotes.
+pub fn name_parts(mut name: &str) -> Vec<(&str, bool)> {
+    let mut parts = Vec::new();
+    loop {
+        let quoted = name
+            .strip_prefix('"')
+            .and_then(|rest| rest.split_once("\".").or_else(|| Some((rest.strip_suffix('"')?, ""))));
+        let (part, rest) = quoted.or(name.split_once('.')).unwrap_or((name, ""));
+        parts.push((part, quoted.is_some()));
+        if rest.is_empty() {
+            return parts;
+        }
+        name = rest;
+    }
+}
+
 /// Each table's shortest name that no other table of the graph has.
 pub struct ShortNames {
     counts: FxHashMap<Text, usize>,

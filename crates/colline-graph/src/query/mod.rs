@@ -9,7 +9,7 @@ mod unused;
 mod walk;
 
 pub use impact::{Impact, Place, impact};
-pub use index::{Gaps, Index, ShortNames, last_part};
+pub use index::{Gaps, Index, ShortNames, last_part, name_parts};
 pub use reach::{Reach, Reached, reach};
 pub use select::select;
 pub use tagged::{Exposed, TagUse, Tagged, tagged};

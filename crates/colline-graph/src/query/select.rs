@@ -79,6 +79,7 @@ pub fn select(lineage: &Lineage, subjects: &[Subject]) -> Lineage {
         .cloned()
         .collect();
     part.tests = lineage.tests.iter().filter(|test| has(&test.table)).cloned().collect();
+    part.key_checks = lineage.key_checks.iter().filter(|check| has(&check.table)).cloned().collect();
     part.exposures = lineage.exposures.iter().filter(|exposure| exposure.tables.iter().any(has)).cloned().collect();
     part.exposures.iter_mut().for_each(|exposure| exposure.tables.retain(has));
     part.metadata.iter_mut().for_each(|metadata| metadata.models.retain(|id, _| has(id)));

@@ -14,7 +14,8 @@ pub(super) fn of_keys(context: &Context, keys: &Keys) -> Vec<Entity> {
     let mut entities: BTreeMap<&String, Entity> = BTreeMap::new();
     let mut by_table: BTreeMap<&Text, Vec<(&String, &Text)>> = BTreeMap::new();
     for (column, key) in keys {
-        let confidence = Confidence::of(&key.evidence);
+        let evidence: Vec<_> = key.evidence.iter().cloned().chain(context.counted(column, None)).collect();
+        let confidence = Confidence::of(&evidence);
         let entity = entities.entry(&key.entity).or_insert_with(|| Entity {
             name: key.entity.clone(),
             confidence,
@@ -24,7 +25,7 @@ pub(super) fn of_keys(context: &Context, keys: &Keys) -> Vec<Entity> {
         });
         entity.confidence = entity.confidence.min(confidence);
         let unique = context.is_unique(column);
-        entity.keys.push(EntityKey { column: column.clone(), unique, confidence, evidence: key.evidence.clone() });
+        entity.keys.push(EntityKey { column: column.clone(), unique, confidence, evidence });
         by_table.entry(&column.table).or_default().push((&key.entity, &column.column));
     }
     for (table, own) in by_table {

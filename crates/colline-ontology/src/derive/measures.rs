@@ -1,13 +1,16 @@
 //! Measures: a term, and the formula of a column that holds its value.
 
-use colline_graph::ColumnRef;
+use std::collections::BTreeSet;
+
+use colline_graph::{ColumnRef, Verification, marker};
 use colline_sql::Composed;
 
 use super::entities::{holders, position};
+use super::rules::several_formulas;
 use super::{Bound, Context};
 use crate::naming::{DistinctNames, entity_of_grain, singular, snake};
 use crate::term::Origin;
-use crate::{Entity, Evidence, Measure, Term, Unsafe};
+use crate::{Confidence, Entity, Evidence, Measure, Place, Term, Unsafe};
 
 impl Measure {
     pub(super) fn new(term: Term) -> Self {
@@ -39,8 +42,39 @@ impl Measure {
     }
 }
 
-pub(super) fn of_term(context: &Context, Bound { term, columns, .. }: &Bound) -> Measure {
-    let measure = Measure { columns: columns.clone(), ..Measure::new(term.clone()) };
+/// How many edges lead to the columns, if running the SQL has confirmed them all.
+fn confirmed_edges(context: &Context, columns: &[ColumnRef]) -> Option<usize> {
+    let (mut seen, mut pending, mut count) = (BTreeSet::from_iter(columns.iter().cloned()), columns.to_vec(), 0);
+    while let Some(column) = pending.pop() {
+        let named = context.index.edges_into(&column.table, &column.column);
+        for edge in if named.is_empty() { context.index.edges_into(&column.table, marker::STAR) } else { named } {
+            edge.verification.filter(|found| *found == Verification::Confirmed)?;
+            let source = ColumnRef::new(
+                &edge.source,
+                if edge.source_column == marker::STAR { &column.column } else { &edge.source_column },
+            );
+            pending.extend(seen.insert(source.clone()).then_some(source));
+            count += 1;
+        }
+    }
+    Some(count).filter(|count| *count > 0)
+}
+
+pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &Bound) -> Measure {
+    let mut measure = Measure { columns: columns.clone(), ..Measure::new(term.clone()) };
+    if let Some(count) = confirmed_edges(context, columns)
+        && measure.confidence == Confidence::Declared
+        && several_formulas(context, bound).is_none()
+    {
+        measure.confidence = Confidence::Verified;
+        let detail = format!("running the SQL confirmed all {count} of its edges");
+        measure.evidence.push(Evidence {
+            kind: "check",
+            detail,
+            confidence: Confidence::Verified,
+            place: Place::default(),
+        });
+    }
     let mut all: Vec<(&ColumnRef, Composed)> =
         columns.iter().map(|column| (column, context.composer.compose(column))).collect();
     let Some(wants_aggregate) = all.first().map(|(_, first)| first.is_aggregate) else {

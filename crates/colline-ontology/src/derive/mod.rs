@@ -16,7 +16,7 @@ use colline_graph::{ColumnRef, Finder, Guarantees, Lineage, Text};
 use colline_sql::{Composer, Plans};
 
 use self::tables::Tables;
-use crate::{Declarations, Evidence, Finding, Ontology, Place, Term, TermKind};
+use crate::{Confidence, Declarations, Evidence, Finding, Ontology, Place, Term, TermKind};
 
 /// What every step reads.
 struct Context<'a> {
@@ -107,6 +107,20 @@ impl Context<'_> {
     fn place_of(&self, table: &Text) -> Place {
         let job = self.index.writers(table).iter().min_by_key(|job| (&job.file, job.line));
         job.map_or_else(Place::default, |job| Place { file: job.file.as_deref().map(Into::into), line: job.line })
+    }
+
+    /// What counting the whole table showed of a key, or with a target of a relationship. A failure raises nothing.
+    fn counted(&self, column: &ColumnRef, target: Option<&ColumnRef>) -> Option<Evidence> {
+        let check = self.guarantees.check(column, target)?;
+        let is_of_key = |target| self.guarantees.check(target, None).is_some_and(|key| key.fault().is_none());
+        let (kind, detail, confidence) = match check.fault() {
+            Some(fault) => ("failed_check", format!("colline verify found {fault}"), Confidence::Inferred),
+            None if target.is_none_or(is_of_key) => {
+                ("check", format!("holds for all {} rows", check.rows), Confidence::Verified)
+            }
+            None => return None,
+        };
+        Some(Evidence { kind, detail, confidence, place: Place::default() })
     }
 
     fn is_unique(&self, column: &ColumnRef) -> bool {

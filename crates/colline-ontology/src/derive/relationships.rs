@@ -46,7 +46,8 @@ pub(super) fn derive(context: &Context, entities: &[Entity], given: Vec<Link>) -
             own.push(evidence);
         }
     }
-    let relationship = |((from, to), evidence): ((ColumnRef, ColumnRef), Vec<Evidence>)| {
+    let relationship = |((from, to), mut evidence): ((ColumnRef, ColumnRef), Vec<Evidence>)| {
+        evidence.extend(context.counted(&from, Some(&to)));
         let target = keys.get(&to).or(holders.get(&to.table))?;
         let cardinality = if context.is_unique(&from) { Cardinality::OneToOne } else { Cardinality::ManyToOne };
         Some(Relationship {

@@ -40,7 +40,7 @@ pub(super) fn check(context: &Context, terms: &[Bound], keys: &Keys, unbound: Ve
     rules.into_iter().map(|(name, violations)| Rule { name, violations }).collect()
 }
 
-fn several_formulas(context: &Context, Bound { term, columns, .. }: &Bound) -> Option<Finding> {
+pub(super) fn several_formulas(context: &Context, Bound { term, columns, .. }: &Bound) -> Option<Finding> {
     let mut formulas: BTreeMap<String, &ColumnRef> = BTreeMap::new();
     for column in columns.iter().filter(|column| columns.len() > 1 && !comes_from_another(context, column, columns)) {
         let Composed { expression, tables, .. } = context.composer.compose(column);

@@ -1,5 +1,6 @@
 //! Names, as each target's SQL must spell them.
 
+use colline_graph::name_parts;
 use colline_sql::Target;
 
 /// Those of Snowflake, of its semantic views, of Databricks and of the engines that read standard SQL. To quote a word
@@ -50,22 +51,6 @@ impl Speller {
     /// A node's dotted name.
     pub(super) fn table(self, name: &str) -> String {
         let spelled = |(part, is_quoted): (&str, bool)| self.name(part, is_quoted);
-        parts(name).into_iter().map(spelled).collect::<Vec<_>>().join(".")
-    }
-}
-
-/// Each part of a node's name, and whether that has it in quotes.
-pub(super) fn parts(mut name: &str) -> Vec<(&str, bool)> {
-    let mut parts = Vec::new();
-    loop {
-        let quoted = name
-            .strip_prefix('"')
-            .and_then(|rest| rest.split_once("\".").or_else(|| Some((rest.strip_suffix('"')?, ""))));
-        let (part, rest) = quoted.or(name.split_once('.')).unwrap_or((name, ""));
-        parts.push((part, quoted.is_some()));
-        if rest.is_empty() {
-            return parts;
-        }
-        name = rest;
+        name_parts(name).into_iter().map(spelled).collect::<Vec<_>>().join(".")
     }
 }

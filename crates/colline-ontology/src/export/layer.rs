@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use colline_graph::{ColumnRef, Text};
+use colline_graph::{ColumnRef, Text, name_parts};
 use colline_sql::{Names, Target};
 
 use super::Omissions;
-use super::identifiers::{Speller, parts};
+use super::identifiers::Speller;
 use crate::naming::{DistinctNames, snake};
 use crate::ontology::Relation;
 use crate::{Measure, Ontology, Relationship, Term};
@@ -75,7 +75,7 @@ impl<'o> Layer<'o> {
         let relations: Vec<_> =
             ontology.relations.iter().filter(|(id, own)| own.entity.is_some() || read.contains(id)).collect();
         let ending = |relation: &Relation, count: usize| {
-            let all = parts(&relation.name);
+            let all = name_parts(&relation.name);
             let words: Vec<String> =
                 all[all.len().saturating_sub(count)..].iter().map(|(part, _)| word(part)).collect();
             words.join("_")

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use colline_graph::{Column, Text};
+use colline_graph::{Column, Text, name_parts};
 use colline_sql::Target;
 
 use super::Omissions;
-use super::identifiers::parts;
 use super::layer::{Layer, Table, comment, distinct, note_keys_not_unique, word};
 use super::yaml::Yaml;
 use crate::naming::{DistinctNames, identifier_stem};
@@ -87,7 +86,7 @@ impl View<'_> {
             let recurs = relationships.iter().filter(|other| other.to.table == to.table).count() > 1;
             let of_column =
                 || identifier_stem(&from.column).filter(|stem| !stem.is_empty()).unwrap_or_else(|| word(&from.column));
-            let of_table = || parts(&target.relation.name).pop().map(|(last, _)| word(last)).unwrap_or_default();
+            let of_table = || name_parts(&target.relation.name).pop().map(|(last, _)| word(last)).unwrap_or_default();
             let name = taken.claim(&if recurs { of_column() } else { of_table() });
             let (from_column, to_column) =
                 (layer.column(&from.table, &from.column), layer.column(&to.table, &to.column));

@@ -7,11 +7,16 @@ use std::sync::{Arc, OnceLock};
 
 use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect, MemoryCatalog};
 
-use super::{Connection, Description};
+use super::{Connection, Database, Description};
 
 pub(super) fn connection(path: &str) -> Connection {
     let catalog = Arc::new(DuckDb { path: path.into(), tables: OnceLock::new() });
-    Connection { catalog, dialect: Dialect::DuckDb, namespace: format!("duckdb://{path}") }
+    Connection {
+        catalog,
+        dialect: Dialect::DuckDb,
+        namespace: format!("duckdb://{path}"),
+        database: Database::DuckDb(path.into()),
+    }
 }
 
 struct DuckDb {
@@ -34,12 +39,7 @@ fn read_tables(path: &Path) -> Result<MemoryCatalog, String> {
         .arg(file)
         .arg("-c")
         .arg(include_str!("duckdb.sql"));
-    let output = command.stdin(Stdio::null()).output().map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound => {
-            "the duckdb program is not on PATH; install it, for example with `pip install duckdb-cli`".into()
-        }
-        _ => format!("cannot run duckdb: {cause}"),
-    })?;
+    let output = command.stdin(Stdio::null()).output().map_err(|cause| duckdb_failure(&cause))?;
     if !output.status.success() {
         return Err(format!(
             "duckdb: {}",
@@ -51,4 +51,14 @@ fn read_tables(path: &Path) -> Result<MemoryCatalog, String> {
         catalog.insert("", description.map_err(|error| format!("duckdb's answer could not be read: {error}"))?.into());
     }
     Ok(catalog)
+}
+
+/// Why the program could not be started.
+pub(crate) fn duckdb_failure(cause: &std::io::Error) -> String {
+    match cause.kind() {
+        ErrorKind::NotFound => {
+            "the duckdb program is not on PATH; install it, for example with `pip install duckdb-cli`".into()
+        }
+        _ => format!("cannot run duckdb: {cause}"),
+    }
 }

@@ -4,12 +4,15 @@ mod duckdb;
 mod postgres;
 mod tls;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use colline_graph::{Column, Key, KeyKind, Text};
 use colline_sql::{Catalog, CatalogTable, Dialect};
 use serde::Deserialize;
 
+pub(crate) use self::duckdb::duckdb_failure;
+pub(crate) use self::postgres::{PostgresServer, describe_error};
 use crate::Error;
 
 pub(crate) struct Connection {
@@ -17,6 +20,13 @@ pub(crate) struct Connection {
     pub dialect: Dialect,
     /// As OpenLineage names the platform.
     pub namespace: String,
+    pub database: Database,
+}
+
+/// Where another connection can be opened.
+pub(crate) enum Database {
+    DuckDb(PathBuf),
+    Postgres(Arc<PostgresServer>),
 }
 
 impl Connection {

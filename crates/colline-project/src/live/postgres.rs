@@ -5,9 +5,10 @@ use std::time::Duration;
 use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect};
 use postgres::config::Host;
 use postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::Tls;
-use super::{Connection, Description};
+use super::{Connection, Database, Description};
 use crate::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,48 +46,61 @@ pub(super) fn connection(address: &str) -> Result<Connection, Error> {
         ));
     }
     let namespace = format!("postgres://{host}:{}", config.get_ports().first().unwrap_or(&5432));
+    let server = Arc::new(PostgresServer { config, tls });
     Ok(Connection {
-        catalog: Arc::new(Postgres { config, tls, client: Mutex::new(None) }),
+        database: Database::Postgres(server.clone()),
+        catalog: Arc::new(Postgres { server, client: Mutex::new(None) }),
         dialect: Dialect::Postgres,
         namespace,
     })
 }
 
-struct Postgres {
+pub(crate) struct PostgresServer {
     config: Config,
     tls: Tls,
+}
+
+struct Postgres {
+    server: Arc<PostgresServer>,
     /// A failure to connect is kept, so that it is waited for only once.
     client: Mutex<Option<Result<Client, String>>>,
 }
 
-impl Postgres {
+impl PostgresServer {
+    pub(crate) fn connector(&self) -> Result<MakeRustlsConnect, String> {
+        self.tls.connector()
+    }
+
     /// The driver's own time-out covers only the socket, not a server that accepts it and then says nothing.
-    fn connect(&self) -> Result<Client, String> {
+    pub(crate) fn connect(&self) -> Result<Client, String> {
         let (config, tls, (sender, receiver)) =
             (self.config.clone(), self.tls.connector()?, std::sync::mpsc::channel());
         let limit = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
         std::thread::spawn(move || {
             sender.send(config.connect(tls).and_then(|mut client| client.batch_execute(SESSION).map(|()| client))).ok()
         });
-        receiver.recv_timeout(limit).map_err(|_| "the server did not answer in time")?.map_err(|error| describe(&error))
+        receiver
+            .recv_timeout(limit)
+            .map_err(|_| "the server did not answer in time")?
+            .map_err(|error| describe_error(&error))
     }
 }
 
 impl Catalog for Postgres {
     fn table(&self, name: &[&str]) -> Result<Option<CatalogTable>, CatalogError> {
         let mut client = self.client.lock().unwrap_or_else(PoisonError::into_inner);
-        let client = client.get_or_insert_with(|| self.connect()).as_mut().map_err(|cause| cause.clone())?;
+        let client = client.get_or_insert_with(|| self.server.connect()).as_mut().map_err(|cause| cause.clone())?;
         let (database, local) = name.split_at(name.len().saturating_sub(2));
         let quoted: Vec<String> = local.iter().map(|part| format!("\"{}\"", part.replace('"', "\"\""))).collect();
         let row = client
             .query_opt(include_str!("postgres.sql"), &[&quoted.join("."), &database.last()])
-            .map_err(|error| describe(&error))?;
+            .map_err(|error| describe_error(&error))?;
         let Some(row) = row else { return Ok(None) };
         Ok(Some(serde_json::from_str::<Description>(row.try_get(0)?)?.into()))
     }
 }
 
-fn describe(error: &postgres::Error) -> String {
+pub(crate) fn describe_error(error: &postgres::Error) -> String {
     match (error.as_db_error(), error.source()) {
         // The server's own text names the user.
         (Some(refusal), _) if refusal.code().code().starts_with("28") => {

@@ -76,6 +76,10 @@ impl Binder<'_> {
         sees(true, true);
         if let Some(keys) = &select.distinct {
             let keys = self.in_clause("DISTINCT ON", |binder| binder.keys(keys, &row, &scope));
+            if keys.is_empty() {
+                let outputs = self.columns_of(row.slots());
+                self.plan.distinct_columns.extend(outputs);
+            }
             relation = self.plan.add_relation(Operator::Distinct(keys), [relation]);
         }
         relation = self.sorted(relation, order_by, &row, &scope);

@@ -73,7 +73,7 @@ fn own_influences(operator: &Operator) -> impl Iterator<Item = Influence<'_>> {
 
 impl Definition {
     /// Visits each column whose value this one takes.
-    pub(super) fn for_each_input(&self, visit: &mut impl FnMut(ColumnId)) {
+    pub(crate) fn for_each_input(&self, visit: &mut impl FnMut(ColumnId)) {
         match self {
             Self::Stored { .. } | Self::Unknown | Self::Recursive(None) => {}
             Self::Copy { of: input, .. } | Self::Except(input, _) | Self::Recursive(Some(input)) => visit(*input),

@@ -20,8 +20,8 @@ use std::collections::BTreeMap;
 use colline_graph::{Draft, Lineage, LineageBuilder};
 pub use model::{Model, column_id, table_id};
 pub use outputs::output_columns;
-pub(crate) use plans::Planned;
 pub use plans::Plans;
+pub(crate) use plans::{Planned, changes_own_rows};
 use rayon::prelude::*;
 pub use script::Script;
 
@@ -40,8 +40,18 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// The values of placeholders.
     pub variables: BTreeMap<String, String>,
-    /// Whether to keep each statement's plan, which takes as much memory as the graph does.
-    pub keeps_plans: bool,
+    pub depth: Depth,
+}
+
+/// How much of an analysis is kept. Each has all of those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    #[default]
+    Graph,
+    /// Which take as much memory as the graph does.
+    Plans,
+    /// Their text.
+    Queries,
 }
 
 /// Threads whose stacks are deep enough for any input within the limits.
@@ -113,8 +123,11 @@ fn link(
             parsed.extend(views);
         };
         let mut outcomes = schedule::bind_all(&mut parsed, &tables, settings);
-        let plans =
-            if settings.keeps_plans { Plans::take(&mut outcomes.statements, &tables) } else { Plans::default() };
+        let plans = if settings.depth > Depth::Graph {
+            Plans::take(&mut outcomes.statements, &tables)
+        } else {
+            Plans::default()
+        };
         (assemble::assemble(&parsed, &tables, outcomes, settings), plans)
     })
 }

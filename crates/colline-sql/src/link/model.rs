@@ -91,7 +91,7 @@ fn only_sets_up(statement: &Statement) -> bool {
 }
 
 pub(super) fn make_model(statement: &mut Statement, parts: Vec<Name>, query: Query, elements: Vec<Element>) {
-    statement.mentions.push(Mention { parts: parts.clone(), is_cte: false });
+    statement.mentions.push(Mention { parts: parts.clone(), is_cte: false, span: 0..0, has_alias: true });
     let table = TableName {
         path: Path { parts, at: statement.at, length: 0, variable: None },
         slot: statement.mentions.len() - 1,

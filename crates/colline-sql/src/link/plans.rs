@@ -11,6 +11,7 @@ use super::tables::Tables;
 use crate::Dialect;
 use crate::name::Case;
 use crate::plan::{Dataset, Definition, Mode, Operator, Plan, Write};
+use crate::runnable::OwnQuery;
 use crate::schema::{Schema, TableId};
 use crate::syntax::Hazard;
 
@@ -30,6 +31,9 @@ pub(crate) struct Planned {
     pub hazard: Option<Hazard>,
     /// Its tables, as they are declared.
     pub schemas: Vec<(TableId, Arc<Schema>)>,
+    /// It makes a table from a query.
+    pub builds: bool,
+    pub query: Result<OwnQuery, &'static str>,
 }
 
 /// A write that gives a table rows, or changes them.
@@ -126,7 +130,7 @@ impl Plans {
 }
 
 /// Whether it is an UPDATE, a DELETE or a MERGE.
-fn changes_own_rows(plan: &Plan, write: &Write) -> bool {
+pub(crate) fn changes_own_rows(plan: &Plan, write: &Write) -> bool {
     let is_target = |id: &_| matches!(&plan.relation(*id).operator, Operator::Scan(scan) if scan.is_target);
     crate::derive::reached_relations(plan, write).iter().any(is_target)
 }

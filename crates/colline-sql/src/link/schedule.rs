@@ -10,10 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::definitions::{Definitions, Provider, StatementId};
 use super::script::ParsedScript;
 use super::tables::Tables;
-use super::{Planned, Settings};
+use super::{Depth, Planned, Settings};
 use crate::bind::{BoundStatement, bind};
 use crate::derive::{StatementLineage, derive};
 use crate::problem::{Offset, Problem};
+use crate::runnable::OwnQuery;
 use crate::schema::{ResolvedTable, Schema, TableId};
 use crate::syntax::{Body, Destination, Element, Flow, Statement, StatementKind, WriteKind};
 
@@ -232,10 +233,14 @@ impl GroupBinder<'_> {
                 outcome.lineage = lineage;
                 outcome.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
                 outcome.problems.extend(problems);
-                outcome.planned = self.settings.keeps_plans.then(|| {
+                outcome.planned = (self.settings.depth > Depth::Graph).then(|| {
+                    let query = match self.settings.depth {
+                        Depth::Queries => OwnQuery::of(statement, &plan, &script.text, &resolved, self.settings),
+                        _ => Err("its text was not kept"),
+                    };
                     let before = resolved.into_iter().filter_map(|table| Some((table.id, table.schema?)));
                     let schemas = outcome.schemas.iter().cloned().chain(before).collect();
-                    Planned { plan, dialect, hazard: statement.hazard, schemas }
+                    Planned { plan, dialect, hazard: statement.hazard, schemas, builds: outcome.builds, query }
                 });
             }
             Err(problem) => outcome.problems.push(*problem),

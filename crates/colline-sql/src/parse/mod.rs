@@ -32,5 +32,7 @@ mod table_function;
 mod types;
 mod update;
 mod variables;
+mod written;
 
 pub(crate) use script::parse_script;
+pub(crate) use written::{filled, qualifiers_of_columns};

@@ -17,6 +17,7 @@ impl Reader<'_, '_> {
             let (at, outer_ctes) = (reader.offset(), reader.state().ctes.len());
             let was_in_query = std::mem::replace(&mut reader.state().in_query, true);
             let with = reader.after(&["with"], Self::with)?.unwrap_or_default();
+            let with = With { end: reader.end_offset(), ..with };
             let mut query = Query { with, ..Query::new(reader.set_operation(false)?, at) };
             if !matches!(query.body, Body::Writes(_)) {
                 reader.query_tail(&mut query)?;
@@ -36,7 +37,7 @@ impl Reader<'_, '_> {
             }
             reader.state().ctes.truncate(outer_ctes);
             reader.state().in_query = was_in_query;
-            Ok(query)
+            Ok(Query { end: reader.end_offset(), ..query })
         })
     }
 

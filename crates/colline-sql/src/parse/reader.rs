@@ -339,10 +339,14 @@ impl<'a> Reader<'a, '_> {
         Ok(self.path_since(start, parts))
     }
 
+    /// Where the last token that was read ends.
+    pub(super) fn end_offset(&self) -> Offset {
+        self.context.source.script_offset(self.context.token(self.index().max(1) - 1).end)
+    }
+
     pub(super) fn path_since(&self, start: usize, parts: Vec<Name>) -> Path {
-        let (first, last) = (self.context.token(start), self.context.token(self.index().max(1) - 1));
-        let at = self.context.source.script_offset(first.start);
-        let length = self.context.source.script_offset(last.end).saturating_sub(at);
+        let at = self.context.source.script_offset(self.context.token(start).start);
+        let length = self.end_offset().saturating_sub(at);
         Path { parts, at, length: length.try_into().unwrap_or(0), variable: None }
     }
 
@@ -353,7 +357,12 @@ impl<'a> Reader<'a, '_> {
     pub(super) fn mention(&self, path: Path) -> TableName {
         let mut state = self.state();
         let is_cte = matches!(&path.parts[..], [only] if state.ctes.iter().rev().any(|cte| cte.matches(only)));
-        state.mentions.push(Mention { parts: path.parts.clone(), is_cte });
+        state.mentions.push(Mention {
+            parts: path.parts.clone(),
+            is_cte,
+            span: path.at..path.at + u32::from(path.length),
+            has_alias: true,
+        });
         TableName { path, slot: state.mentions.len() - 1 }
     }
 

@@ -124,6 +124,9 @@ impl Reader<'_, '_> {
         if position.is_some() {
             table.alias.get_or_insert_default().position = position;
         }
+        if let (TableKind::Named(name), None) = (&table.kind, &table.alias) {
+            self.state().mentions[name.slot].has_alias = false;
+        }
         Ok(table)
     }
 

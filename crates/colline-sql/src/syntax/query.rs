@@ -13,11 +13,13 @@ pub(crate) struct Query {
     pub limit: Vec<Expr>,
     pub pipes: Vec<Pipe>,
     pub at: Offset,
+    /// It is `at` where the user did not write the query.
+    pub end: Offset,
 }
 
 impl Query {
     pub(crate) fn new(body: Body, at: Offset) -> Self {
-        Self { with: With::default(), body, order_by: Vec::new(), limit: Vec::new(), pipes: Vec::new(), at }
+        Self { with: With::default(), body, order_by: Vec::new(), limit: Vec::new(), pipes: Vec::new(), at, end: at }
     }
 
     /// `SELECT items FROM table`.
@@ -38,6 +40,7 @@ pub(crate) struct With {
     pub ctes: Vec<Cte>,
     /// ClickHouse's `WITH a + b AS total`.
     pub values: Vec<(Name, Expr)>,
+    pub end: Offset,
 }
 
 #[derive(Clone, Debug)]

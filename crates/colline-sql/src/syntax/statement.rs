@@ -47,6 +47,9 @@ pub(crate) struct Mention {
     pub parts: Vec<Name>,
     /// A CTE in scope has this name, so it need not wait for a table's definition.
     pub is_cte: bool,
+    pub span: std::ops::Range<Offset>,
+    /// It is false only for an item of FROM that could have one.
+    pub has_alias: bool,
 }
 
 /// When a statement runs, relative to the others of its script.

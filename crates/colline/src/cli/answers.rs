@@ -166,8 +166,16 @@ pub(super) fn explanation(answer: &Explanation, out: &mut dyn Write) -> io::Resu
         let clauses = step.joins.iter().chain(&step.filters).chain(&step.grouping).cloned();
         expressions.chain(clauses).try_for_each(|line| writeln!(out, "  {}", printable(&line)))?;
     }
-    section(out, "Sources", answer.sources.iter().map(|source| [format!("{}.{}", source.table, source.column)]))
-        .map(drop)
+    section(out, "Sources", answer.sources.iter().map(|source| [format!("{}.{}", source.table, source.column)]))?;
+    let Some(verified) = &answer.verification else { return Ok(()) };
+    section(out, "Edges that were not exercised", verified.not_exercised.iter().map(|edge| [edge.clone()]))?;
+    let total = verified.confirmed + verified.not_exercised.len() + verified.not_run;
+    writeln!(
+        out,
+        "\nRunning the SQL confirmed {} of the {} on the way.",
+        verified.confirmed,
+        super::summary::counted(total, "edge")
+    )
 }
 
 pub(super) fn unused(answer: &Unused, out: &mut dyn Write) -> io::Result<()> {

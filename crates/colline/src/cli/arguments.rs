@@ -74,6 +74,8 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Check the lineage by running the SQL on changed copies of its inputs
+    Verify(Verify),
     /// Write the lineage or the ontology for another program
     Export(Export),
     /// Print a dbt model's SQL, as it was analysed
@@ -111,6 +113,30 @@ pub(super) struct Walk {
     /// How to print the answer
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct Verify {
+    /// Only this table or column, with what it comes from and reaches; may be repeated
+    #[arg(short, long, value_name = "NAME")]
+    pub select: Vec<String>,
+    /// Check the edges of this lineage document, not those that colline works out
+    #[arg(long, value_name = "FILE")]
+    pub claimed: Option<PathBuf>,
+    /// How many rows of each input to copy
+    #[arg(long, value_name = "COUNT", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=50_000))]
+    pub rows: u32,
+    /// How long each query may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    pub timeout: u64,
+    /// Do not keep the results in colline.verified.json
+    #[arg(long)]
+    pub no_save: bool,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    pub inputs: Inputs,
 }
 
 #[derive(Args)]

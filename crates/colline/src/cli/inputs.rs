@@ -88,7 +88,7 @@ impl Inputs {
         let has_findings = config.strict && !analysis.lineage.diagnostics().is_empty();
         // The process is about to end, and freeing a large graph piece by piece takes a tenth of the run.
         std::mem::forget(analysis);
-        Ok(if has_findings { Outcome::Findings } else { outcome })
+        Ok(if has_findings { outcome.max(Outcome::Findings) } else { outcome })
     }
 }
 

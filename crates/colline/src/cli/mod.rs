@@ -13,6 +13,7 @@ mod questions;
 mod render;
 mod report;
 mod summary;
+mod verify;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -40,6 +41,8 @@ enum Failure {
 enum Outcome {
     Done = 0,
     Findings = 1,
+    /// As a shell reports Ctrl-C.
+    Interrupted = 130,
 }
 
 const COULD_NOT_RUN: u8 = 2;
@@ -82,6 +85,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
         Command::Ontology { format, inputs } => ontology::show(format, inputs),
+        Command::Verify(arguments) => verify::run(arguments),
         Command::Export(export) => export::run(export),
         Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
         Command::Completions { shell } => {
