@@ -36,6 +36,7 @@ def main() -> None:
     parser.add_argument("colline")
     parser.add_argument("--queries", type=int, default=150)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", default="1", help="more confirm more edges, and take longer")
     options = parser.parse_args()
     totals: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
@@ -45,18 +46,27 @@ def main() -> None:
             for name, sql in [("tables", queries.DDL), *batch.items()]:
                 Path(scratch, f"{name}.sql").write_text(sql)
             analysis, report = (
-                json.loads(subprocess.run([options.colline, *command, scratch, "--dialect", "duckdb", "--format", "json"], capture_output=True).stdout)
-                for command in (["analyze"], ["verify", "--timeout", "2"])
+                json.loads(
+                    subprocess.run(
+                        [options.colline, *command, scratch, "--dialect", "duckdb", "--format", "json"],
+                        capture_output=True,
+                    ).stdout
+                )
+                for command in (["analyze"], ["verify", "--timeout", "2", "--rounds", options.rounds])
             )
         found = [(own["file"].removesuffix(".sql"), own) for own in analysis["diagnostics"]]
-        found += [(model["table"], own) for model in report["models"] for own in model["influences"] if "via" not in own]
+        found += [
+            (model["table"], own) for model in report["models"] for own in model["influences"] if "via" not in own
+        ]
         for name, fault in found:
             print(f"{name}: {batch[name]}\n  {json.dumps(fault)}\n", flush=True)
         faults += len(found)
         totals.update(report["totals"])
         reasons.update(reason.split(":")[0] for model in report["models"] for reason in model.get("skipped", []))
     run = totals["confirmed"] + totals["not_exercised"]
-    print(f"{totals['models_run']} of {totals['models']} queries ran, with {totals['unexplained']} influences unexplained")
+    print(
+        f"{totals['models_run']} of {totals['models']} queries ran, with {totals['unexplained']} influences unexplained"
+    )
     print(f"{totals['confirmed']} of their {run} edges are confirmed ({totals['confirmed'] / run:.1%})")
     print(f"skipped: {dict(reasons)}")
     if faults or totals["models_run"] < 0.9 * options.queries:

@@ -10,10 +10,16 @@ TABLES = {
     "t2": ["k", "a", "m", "s", "xs"],
     "t3": ["id", "b", "n", "m", "u"],
 }
-NAMES = {"int": ["id", "k", "a", "b", "c", "n", "m"], "varchar": ["s", "u", "w"], "date": ["d", "e"], "int[]": ["xs", "ys"]}
+NAMES = {
+    "int": ["id", "k", "a", "b", "c", "n", "m"],
+    "varchar": ["s", "u", "w"],
+    "date": ["d", "e"],
+    "int[]": ["xs", "ys"],
+}
 TYPES = {name: kind for kind, names in NAMES.items() for name in names}
 DDL = "".join(
-    f"create table {table} ({', '.join(f'{name} {TYPES[name]}' for name in names)});\n" for table, names in TABLES.items()
+    f"create table {table} ({', '.join(f'{name} {TYPES[name]}' for name in names)});\n"
+    for table, names in TABLES.items()
 )
 JOINS = ["join", "join", "left join", "left join", "right join", "full join"]
 
@@ -74,9 +80,16 @@ class Generator:
                 lambda: f"({{'a': {of('int')}, 'b': {of('int')}}}).a",
                 lambda: self.scalar_subquery(scope),
             ],
-            "varchar": [lambda: f"({of('varchar')} || {of('varchar')})", lambda: f"upper({of('varchar')})", lambda: f"({of('int')})::varchar"],
+            "varchar": [
+                lambda: f"({of('varchar')} || {of('varchar')})",
+                lambda: f"upper({of('varchar')})",
+                lambda: f"({of('int')})::varchar",
+            ],
             "date": [lambda: f"({of('date')} + ({of('int')})::int)"],
-            "int[]": [lambda: f"[{of('int')}, {of('int')}]", lambda: f"list_transform({of('int[]')}, lambda a: a + {self.column(scope, 'int') or 1})"],
+            "int[]": [
+                lambda: f"[{of('int')}, {of('int')}]",
+                lambda: f"list_transform({of('int[]')}, lambda a: a + {self.column(scope, 'int') or 1})",
+            ],
         }
         return self.rng.choice(forms + by_kind[kind] * 2)()
 
@@ -84,11 +97,17 @@ class Generator:
         """A table, with the outer columns that it does not hide, and a condition that ties the two."""
         inner = self.source(0)
         condition = f"{self.value(inner, 'int', 0)} {self.rng.choice(['=', '=', '<'])} {self.qualified(outer, 'int')}"
-        seen = [(kind, own) for kind, all_own in outer.columns if (own := [name for name in all_own if name not in inner.star])]
+        seen = [
+            (kind, own)
+            for kind, all_own in outer.columns
+            if (own := [name for name in all_own if name not in inner.star])
+        ]
         return Scope(inner.sql, inner.columns + seen, inner.star, inner.aliases), condition
 
     def qualified(self, scope: Scope, kind: str) -> str:
-        return self.rng.choice([name for own, names in scope.columns if own == kind for name in names if "." in name] or ["1"])
+        return self.rng.choice(
+            [name for own, names in scope.columns if own == kind for name in names if "." in name] or ["1"]
+        )
 
     def scalar_subquery(self, outer: Scope) -> str:
         inner, condition = self.correlated(outer)
@@ -142,9 +161,13 @@ class Generator:
 
     def beside(self, left: Scope, right: Scope, sql: str, merged: list[str]) -> Scope:
         shared = set(left.star) & set(right.star)
-        columns = [(kind, [name for name in names if name not in shared]) for kind, names in left.columns + right.columns]
+        columns = [
+            (kind, [name for name in names if name not in shared]) for kind, names in left.columns + right.columns
+        ]
         columns = [(kind, names) for kind, names in columns if names] + [(TYPES[name], [name]) for name in merged]
-        return Scope(sql, columns, left.star + [name for name in right.star if name not in merged], left.aliases | right.aliases)
+        return Scope(
+            sql, columns, left.star + [name for name in right.star if name not in merged], left.aliases | right.aliases
+        )
 
     def joined(self, left: Scope, depth: int) -> Scope:
         alias, choice = self.alias(), self.rng.random()
@@ -167,7 +190,12 @@ class Generator:
             return self.beside(left, right, f"{left.sql} {join} {right.sql} using ({key})", [key])
         condition = f"{self.qualified(left, 'int')} = {self.qualified(right, 'int')}"
         if choice < 0.58:
-            return Scope(f"{left.sql} {self.rng.choice(['semi', 'anti'])} join {right.sql} on {condition}", left.columns, left.star, left.aliases)
+            return Scope(
+                f"{left.sql} {self.rng.choice(['semi', 'anti'])} join {right.sql} on {condition}",
+                left.columns,
+                left.star,
+                left.aliases,
+            )
         return self.beside(left, right, f"{left.sql} {join} {right.sql} on {condition}", [])
 
     def tables_of(self, depth: int) -> Scope:
@@ -178,7 +206,9 @@ class Generator:
 
     def star(self, scope: Scope) -> tuple[str, list[str]]:
         alias, names = self.rng.choice(list(scope.aliases.items()))
-        sql, names = ("*", scope.star) if len(set(scope.star)) == len(scope.star) and self.chance(0.6) else (f"{alias}.*", names)
+        sql, names = (
+            ("*", scope.star) if len(set(scope.star)) == len(scope.star) and self.chance(0.6) else (f"{alias}.*", names)
+        )
         one, form = self.rng.choice(names), self.rng.randrange(7)
         if form == 0 and len(names) > 1:
             return f"{sql} exclude ({one})", [name for name in names if name != one]
@@ -193,8 +223,12 @@ class Generator:
     def window(self, scope: Scope) -> str:
         """Ties do not show in any of these."""
         value, key, order = (self.value(scope, "int", depth) for depth in (1, 0, 0))
-        call = self.rng.choice([f"sum({value})", f"max({value})", "rank()", "count(*)", f"count({value}) filter (where {key} > 2)"])
-        clauses = self.rng.choice([f"partition by {key}", f"order by {order}", f"partition by {key} order by {order} desc"])
+        call = self.rng.choice(
+            [f"sum({value})", f"max({value})", "rank()", "count(*)", f"count({value}) filter (where {key} > 2)"]
+        )
+        clauses = self.rng.choice(
+            [f"partition by {key}", f"order by {order}", f"partition by {key} order by {order} desc"]
+        )
         return f"({call} over {'v' if self.chance(0.2) else f'({clauses})'})::int"
 
     def items(self, scope: Scope, names: list[str], make: Callable[[str], str], least: int) -> list[str]:
@@ -221,22 +255,37 @@ class Generator:
         items = [first] * bool(first) + self.items(scope, names, make, 0 if first else 1)
         where = f" where {self.condition(scope)}" * self.chance(0.35)
         qualify = f" qualify {self.window(scope)} > 0" * self.chance(0.06)
-        named = f" window v as (partition by {self.qualified(scope, 'int')})" * (" over v" in "".join([*items, qualify]))
+        named = f" window v as (partition by {self.qualified(scope, 'int')})" * (
+            " over v" in "".join([*items, qualify])
+        )
         limit = " order by all limit 15" * self.chance(0.06)
-        return Query(f"select{' distinct' * self.chance(0.12)} {', '.join(items)} from {scope.sql}{where}{named}{qualify}{limit}", names)
+        return Query(
+            f"select{' distinct' * self.chance(0.12)} {', '.join(items)} from {scope.sql}{where}{named}{qualify}{limit}",
+            names,
+        )
 
     def grouped(self, depth: int) -> Query:
         scope = self.tables_of(depth)
         kinds = self.rng.choices(["int", "int", "varchar", "date"], k=self.rng.randint(1, 2))
-        keys, names = [self.value(scope, kind, self.rng.randint(0, 1)) for kind in kinds], self.renamed([NAMES[kind][0] for kind in kinds])
+        keys, names = (
+            [self.value(scope, kind, self.rng.randint(0, 1)) for kind in kinds],
+            self.renamed([NAMES[kind][0] for kind in kinds]),
+        )
         items = [f"{key} as {name}" for key, name in zip(keys, names, strict=True)]
 
         def aggregate(kind: str) -> str:
             value, number = self.value(scope, kind, 1), self.value(scope, "int", 0)
-            calls = {"int": [f"sum({value})::int", f"count(distinct {value})::int", "count(*)::int"], "int[]": [f"list({number} order by {number})"]}
-            return self.rng.choice([*calls.get(kind, []), f"max({value})", f"min({value}) filter (where {self.condition(scope, 0)})"])
+            calls = {
+                "int": [f"sum({value})::int", f"count(distinct {value})::int", "count(*)::int"],
+                "int[]": [f"list({number} order by {number})"],
+            }
+            return self.rng.choice(
+                [*calls.get(kind, []), f"max({value})", f"min({value}) filter (where {self.condition(scope, 0)})"]
+            )
 
-        by = self.rng.choice(["all", ", ".join(keys), ", ".join(map(str, range(1, len(keys) + 1))), f"rollup ({', '.join(keys)})"])
+        by = self.rng.choice(
+            ["all", ", ".join(keys), ", ".join(map(str, range(1, len(keys) + 1))), f"rollup ({', '.join(keys)})"]
+        )
         items += self.items(scope, names, aggregate, 1)
         having = f" having {aggregate('int')} > 0" * self.chance(0.2)
         return Query(f"select {', '.join(items)} from {scope.sql} group by {by}{having}", names)
@@ -247,7 +296,9 @@ class Generator:
             right = self.query(depth - 1)
             return Query(f"({left.sql}) union all by name ({right.sql})", list(dict.fromkeys(left.names + right.names)))
         items = [self.value(scope, TYPES[name], 1) for name in left.names]
-        operator = self.rng.choice(["union all", "union all", "union", "except", "except all"] + ["intersect"] * (len(items) == 1))
+        operator = self.rng.choice(
+            ["union all", "union all", "union", "except", "except all"] + ["intersect"] * (len(items) == 1)
+        )
         return Query(f"({left.sql}) {operator} select {', '.join(items)} from {scope.sql}", left.names)
 
     def with_ctes(self, depth: int) -> Query:
@@ -282,7 +333,11 @@ class Generator:
         ]
         sql, all_names = self.rng.choice(forms)
         names = self.rng.sample(all_names, self.rng.randint(1, len(all_names)))
-        return Query(f"select * from {sql}", all_names) if self.chance(0.4) else Query(f"select {', '.join(names)} from {sql}", names)
+        return (
+            Query(f"select * from {sql}", all_names)
+            if self.chance(0.4)
+            else Query(f"select {', '.join(names)} from {sql}", names)
+        )
 
     def query(self, depth: int = 2) -> Query:
         nested = [self.combined] * 2 + [self.with_ctes] * 3 + [self.reshaped] * 2 + [self.recursive]

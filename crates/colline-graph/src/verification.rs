@@ -58,7 +58,7 @@ impl KeyCheck {
         let counts = [(self.repeats, "repeated"), (nulls, "NULL"), (self.missing, "with no match")];
         let faults: Vec<String> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        (!faults.is_empty()).then(|| format!("{} of {} rows", faults.join(" and "), self.rows))
+        (!faults.is_empty()).then(|| format!("{} in {} rows", faults.join(" and "), self.rows))
     }
 }
 

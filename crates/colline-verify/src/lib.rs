@@ -49,6 +49,8 @@ pub struct Project<'a> {
 
 pub struct Options<'a> {
     pub sample_rows: usize,
+    /// How many sets of rows a model may be probed with.
+    pub rounds: usize,
     pub threads: usize,
     /// Each thread has an engine of its own.
     pub connect: &'a (dyn Fn() -> Result<Box<dyn Engine>, Failure> + Sync),
@@ -109,7 +111,8 @@ fn run_trials(trials: &[Trial], first: Box<dyn Engine>, options: &Options) -> Re
         loop {
             let position = next.fetch_add(1, Ordering::Relaxed);
             let Some(trial) = trials.get(position) else { return Ok(()) };
-            let outcome = trial.run(&mut *engine).inspect_err(|_| next.store(trials.len(), Ordering::Relaxed))?;
+            let outcome =
+                trial.run(&mut *engine, options.rounds).inspect_err(|_| next.store(trials.len(), Ordering::Relaxed))?;
             let mut outcomes = outcomes.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
             outcomes.insert(position, outcome);
             (options.progress)(outcomes.len(), trials.len(), &trial.table());

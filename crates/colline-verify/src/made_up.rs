@@ -97,6 +97,7 @@ struct Needs {
     cast_to: Option<DataKind>,
     is_list: bool,
     is_joined: bool,
+    repeats: bool,
     /// The type of a column that it is joined to.
     partner_type: Option<String>,
 }
@@ -151,6 +152,7 @@ fn needs(inputs: &[Arc<Supplied>], hints: &Hints) -> Vec<Needs> {
             Wish::Kind(kind) => class.used_as = class.used_as.or(Some(*kind)),
             Wish::CastTo(kind) => class.cast_to = class.cast_to.filter(|own| *own != DataKind::Text).or(Some(*kind)),
             Wish::List => class.is_list = true,
+            Wish::Repeats => class.repeats = true,
         }
     }
     (0..columns.len()).map(|at| needs[classes.find(at)].clone()).collect()
@@ -202,13 +204,18 @@ impl Maker<'_> {
             };
             let seen: Vec<&String> =
                 self.input.sample.values(at).flatten().filter(|_| own.data_type.is_some()).collect();
+            let is_time = matches!(column.kind(), Some(DataKind::Timestamp | DataKind::ZonedTimestamp));
+            let is_group =
+                needs.repeats && !is_time && needs.equals.len() + needs.near.len() == 0 && recipe.strays == 0.0;
             // In its own order, so that one column's constants meet each of another's.
             let mut turns: Vec<usize> = (0..count).collect();
             self.rng.shuffle(&mut turns);
             for (row, cells) in table.rows.iter_mut().enumerate() {
                 cells.push(match self.input.unique[at] {
                     true => self.identified(&column, needs, row, &seen),
-                    false if needs.is_joined => self.identified(&column, needs, subjects[row], &seen),
+                    // A subject has several times, and they are the same in every table.
+                    false if needs.is_joined && is_time => self.identified(&column, needs, row, &seen),
+                    false if needs.is_joined || is_group => self.identified(&column, needs, subjects[row], &seen),
                     false if self.rng.f32() < recipe.nulls => None,
                     false => self.any(&column, needs, turns[row], &seen),
                 });

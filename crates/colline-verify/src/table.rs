@@ -1,7 +1,9 @@
 //! Rows that are held as text, which every engine can cast back to its types.
 
 use colline_graph::Text;
-use colline_sql::DataKind;
+use colline_sql::{DataKind, Target, string_literal};
+
+use crate::quoted;
 
 pub(crate) type Cell = Option<String>;
 
@@ -33,7 +35,7 @@ impl Column {
         DataKind::of(self.data_type.as_deref()?.strip_suffix("[]")?)
     }
 
-    pub fn type_name(&self) -> &str {
+    pub(crate) fn type_name(&self) -> &str {
         self.data_type.as_deref().unwrap_or("VARCHAR")
     }
 }
@@ -70,8 +72,17 @@ impl Table {
         find(&|own| *own == name).or_else(|| find(&|own| own.eq_ignore_ascii_case(name)))
     }
 
-    pub fn values(&self, column: usize) -> impl Iterator<Item = &Cell> {
+    pub(crate) fn values(&self, column: usize) -> impl Iterator<Item = &Cell> {
         self.rows.iter().map(move |row| &row[column])
+    }
+
+    /// A select list that casts each `cell` of a row to its column, and a string of the rows as JSON arrays.
+    pub fn casts_and_json(&self, cell: impl Fn(usize) -> String) -> (String, String) {
+        let cast = |(column, at): (&Column, usize)| {
+            format!("CAST({} AS {}) AS {}", cell(at), column.type_name(), quoted(&column.name))
+        };
+        let rows = serde_json::to_string(&self.rows).unwrap_or_default();
+        (self.columns.iter().zip(0..).map(cast).collect::<Vec<_>>().join(", "), string_literal(&rows, Target::Ansi))
     }
 
     /// Gives each column that has no type the narrowest that all its values spell.

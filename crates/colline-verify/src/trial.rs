@@ -57,13 +57,16 @@ impl<'a> Trial<'a> {
         self.runnable.table()
     }
 
-    /// Further sets of rows are tried for as long as an edge is not confirmed.
-    pub(crate) fn run(&self, engine: &mut dyn Engine) -> Result<Outcome, Failure> {
+    /// Up to `rounds` sets of rows are probed, for as long as an edge is not confirmed.
+    pub(crate) fn run(&self, engine: &mut dyn Engine, mut rounds: usize) -> Result<Outcome, Failure> {
         let hints = self.runnable.hints();
         let mut findings = Findings { confirmed: vec![false; self.claims.edges.len()], influences: BTreeMap::new() };
         let (mut first_rows, mut failure, mut is_empty, mut time_outs) = (None, None, false, 0);
         for (rows, number) in made_up::sets_of_rows(&self.inputs) {
-            let tables = made_up::tables(&self.inputs, &hints, number, engine);
+            let mut tables = made_up::tables(&self.inputs, &hints, number, engine);
+            // A model that reads itself mostly adds only what it does not have yet.
+            let own = tables.iter_mut().zip(&self.inputs).filter(|(_, input)| input.id == self.table());
+            own.for_each(|(table, _)| table.rows.truncate(2));
             let mut round = match attempt(Round::new(self, engine, &hints, tables))? {
                 Ok(round) if round.baseline.len() > 0 => round,
                 Ok(_) => {
@@ -86,7 +89,8 @@ impl<'a> Trial<'a> {
                 ));
             }
             first_rows.get_or_insert(rows);
-            if !findings.confirmed.contains(&false) {
+            rounds = rounds.saturating_sub(1);
+            if rounds == 0 || !findings.confirmed.contains(&false) {
                 break;
             }
         }

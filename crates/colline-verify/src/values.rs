@@ -46,10 +46,10 @@ pub(crate) fn spells(text: &str, kind: DataKind) -> bool {
 pub(crate) fn nth(number: i64, kind: DataKind) -> String {
     match kind {
         DataKind::Boolean => (number % 2 == 1).to_string(),
-        DataKind::Date | DataKind::Timestamp | DataKind::ZonedTimestamp => {
-            spelled(START + TimeDelta::days(number), kind)
+        DataKind::Date => spelled(START + TimeDelta::days(number), kind),
+        DataKind::Time | DataKind::Timestamp | DataKind::ZonedTimestamp => {
+            spelled(START + TimeDelta::minutes(20 * number), kind)
         }
-        DataKind::Time => spelled(START + TimeDelta::minutes(number), kind),
         _ => number.to_string(),
     }
 }

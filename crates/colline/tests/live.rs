@@ -1,9 +1,10 @@
 //! `--connect`, against real databases. These need programs that `cargo test` does not install, so `.ci/run` asks
 //! for them with `--ignored`.
 
-use std::process::Command;
+mod support;
 
 use colline::{Analyzer, KeyKind, Lineage};
+use support::{duckdb, new_postgres_database, postgres_server, psql};
 
 const DEFINITIONS: &str = "
     create schema crm;
@@ -12,14 +13,6 @@ const DEFINITIONS: &str = "
     create table crm.visits (user_id integer references crm.users (id), secs integer);
     create view totals as select user_id, sum(secs) as secs from crm.visits group by user_id;";
 const SQL: &str = "create table o as select u.*, t.secs from crm.users u join totals t on t.user_id = u.id";
-
-fn run(command: &mut Command) {
-    let program = command.get_program().to_owned();
-    let output = command
-        .output()
-        .unwrap_or_else(|cause| panic!("cannot run {program:?}: {cause}; docs/testing.md says how to get it"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-}
 
 fn assert_describes_the_database(lineage: &Lineage) {
     assert!(lineage.diagnostics().is_empty(), "{:?}", lineage.diagnostics());
@@ -65,7 +58,7 @@ fn assert_goes_on_without_the_catalog(address: &str, cause: &str) {
 fn duckdb_is_read_and_left_as_it_was() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("my shop.duckdb");
-    run(Command::new("duckdb").arg("-no-init").arg(&file).args(["-c", DEFINITIONS]));
+    duckdb(&file, DEFINITIONS);
     let before = std::fs::read(&file).unwrap();
     let lineage = Analyzer::new().connect(file.to_str().unwrap()).analyze_sql(SQL).unwrap();
     assert_describes_the_database(&lineage);
@@ -76,43 +69,15 @@ fn duckdb_is_read_and_left_as_it_was() {
 #[test]
 #[ignore = "needs psql, and a server of its own in COLLINE_TEST_POSTGRES"]
 fn postgres_is_read_through_a_role_with_no_rights_on_the_data() {
-    let server =
-        std::env::var("COLLINE_TEST_POSTGRES").expect("COLLINE_TEST_POSTGRES gives HOST:PORT; see docs/testing.md");
-    let psql = |database: &str, sql: &str| {
-        run(Command::new("psql").args([
-            "-X",
-            "-v",
-            "ON_ERROR_STOP=1",
-            &format!("postgres://postgres@{server}/{database}"),
-            "-c",
-            sql,
-        ]))
-    };
-    for sql in [
-        "drop database if exists live",
-        "drop role if exists reader",
-        "create role reader login password 'hunter2'",
-        "create database live",
-    ] {
-        psql("postgres", sql);
-    }
-    psql("live", &format!("{DEFINITIONS} grant usage on schema crm to reader"));
+    let url = new_postgres_database("live");
+    psql("live", &format!("{DEFINITIONS} grant usage on schema crm to live_user"));
     for mode in ["disable", "require"] {
-        let lineage = Analyzer::new()
-            .connect(format!("postgres://reader:hunter2@{server}/live?sslmode={mode}"))
-            .analyze_sql(SQL)
-            .unwrap();
+        let lineage = Analyzer::new().connect(format!("{url}?sslmode={mode}")).analyze_sql(SQL).unwrap();
         assert_describes_the_database(&lineage);
-        assert_eq!(lineage.namespace(), format!("postgres://{server}"));
+        assert_eq!(lineage.namespace(), format!("postgres://{}", postgres_server()));
     }
-    assert_goes_on_without_the_catalog(
-        &format!("postgres://reader:hunter2@{server}/live?sslmode=verify-full"),
-        "certificate",
-    );
-    assert_goes_on_without_the_catalog(
-        &format!("postgres://reader:hunter2x@{server}/live"),
-        "refused the user or the password",
-    );
+    assert_goes_on_without_the_catalog(&format!("{url}?sslmode=verify-full"), "certificate");
+    assert_goes_on_without_the_catalog(&url.replace("hunter2", "hunter2x"), "refused the user or the password");
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! DuckDB as an engine, through one process of its command line.
 
-use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -8,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use colline_verify::{Column, Engine, Failure, Table, quoted};
+use colline_verify::{Column, Engine, Failure, Table};
 
 use super::{Limits, POLL};
 use crate::live::duckdb_failure;
@@ -188,16 +187,10 @@ impl Engine for DuckDb {
         self.run(&format!("SELECT '{ROW_MARK}' || to_json(list_value(*COLUMNS(*))) FROM ({texts});"))
     }
 
-    /// One string for each column parses far faster than VALUES does.
+    /// One string parses far faster than VALUES does.
     fn literal(&self, table: &Table) -> String {
-        let mut sql = String::from("SELECT ");
-        for (at, column) in table.columns.iter().enumerate() {
-            let values =
-                serde_json::to_string(&table.values(at).collect::<Vec<_>>()).unwrap_or_default().replace('\'', "''");
-            let (comma, data_type, name) = (if at == 0 { "" } else { ", " }, column.type_name(), quoted(&column.name));
-            let _ = write!(sql, "{comma}CAST(unnest(from_json('{values}', '[\"VARCHAR\"]')) AS {data_type}) AS {name}");
-        }
-        sql
+        let (columns, rows) = table.casts_and_json(|at| format!("r[{}]", at + 1));
+        format!("SELECT {columns} FROM (SELECT unnest(from_json({rows}, '[[\"VARCHAR\"]]')) AS r)")
     }
 
     fn list(&self, items: &[String]) -> String {

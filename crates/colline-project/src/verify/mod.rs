@@ -26,6 +26,7 @@ pub struct VerifyOptions<'a> {
     /// The tables to check. With none, all are.
     pub selected: Option<BTreeSet<Text>>,
     pub sample_rows: usize,
+    pub rounds: usize,
     pub limits: Limits,
     /// With 0, there is one for each core.
     pub threads: usize,
@@ -78,7 +79,13 @@ impl Analysis {
         let threads = if options.threads == 0 { cores } else { options.threads }.min(MAX_ENGINES);
         colline_verify::verify(
             &project,
-            &Options { sample_rows: options.sample_rows, threads, connect: &connect, progress: options.progress },
+            &Options {
+                sample_rows: options.sample_rows,
+                rounds: options.rounds,
+                threads,
+                connect: &connect,
+                progress: options.progress,
+            },
         )
     }
 

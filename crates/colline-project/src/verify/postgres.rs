@@ -95,12 +95,8 @@ impl Engine for Postgres {
     }
 
     fn literal(&self, table: &Table) -> String {
-        let cast = |(column, at): (&Column, usize)| {
-            format!("CAST(r ->> {at} AS {}) AS {}", column.type_name(), quoted(&column.name))
-        };
-        let columns: Vec<String> = table.columns.iter().zip(0..).map(cast).collect();
-        let rows = serde_json::to_string(&table.rows).unwrap_or_default().replace('\'', "''");
-        format!("SELECT {} FROM jsonb_array_elements('{rows}') AS r", columns.join(", "))
+        let (columns, rows) = table.casts_and_json(|at| format!("r ->> {at}"));
+        format!("SELECT {columns} FROM jsonb_array_elements({rows}) AS r")
     }
 
     fn list(&self, items: &[String]) -> String {

@@ -110,10 +110,10 @@ impl Binder<'_> {
                     Expr::call("COALESCE", vec![Expr::column(key.left), Expr::column(key.right)]),
                 ),
             };
-            let in_place = slots
-                .iter_mut()
-                .find(|slot| self.rules.using_keeps_order && matches!(slot, Slot::Known(_, id) if *id == key.left));
-            match in_place {
+            // One column may have two names, as in `SELECT a, a AS b`.
+            let is_own =
+                |slot: &Slot| matches!(slot, Slot::Known(name, id) if *id == key.left && name.matches(&key.name));
+            match slots.iter_mut().find(|slot| self.rules.using_keeps_order && is_own(slot)) {
                 Some(slot) => *slot = Slot::Known(key.name.clone(), column),
                 None => {
                     slots.retain(|slot| !matches!(slot, Slot::Known(name, _) if name.matches(&key.name)));

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::Binder;
 use super::row::{Row, Slot};
 use super::scope::{From, Scope, Source};
@@ -9,7 +11,7 @@ use super::tail::{Claim, TailKind};
 use crate::expr::{Brackets, Form};
 use crate::limits::MAX_ROW_WIDTH;
 use crate::name::Name;
-use crate::plan::{Expr, Operator, RelationId};
+use crate::plan::{ColumnId, Expr, Operator, RelationId};
 use crate::syntax::{self, MatchRecognize, Pivot, Reference, Reshape, SelectItem, Unpivot};
 
 impl Binder<'_> {
@@ -33,14 +35,20 @@ impl Binder<'_> {
     }
 
     /// The row less the columns that these expressions read.
-    fn unused_slots<'e>(&mut self, row: &Row, used: impl IntoIterator<Item = &'e Expr>) -> Vec<Slot> {
-        let mut columns = rustc_hash::FxHashSet::default();
-        let mut names = Vec::new();
+    /// Of a column with two names, as in `SELECT a, a AS b`, only the one that is `written` goes.
+    fn unused_slots<'e>(&mut self, row: &Row, used: impl IntoIterator<Item = &'e Expr>, written: &[Name]) -> Vec<Slot> {
+        let is_written = |name: &Name| written.iter().any(|own| own.matches(name));
+        let named: FxHashSet<ColumnId> = row.known().filter(|(name, _)| is_written(name)).map(|(_, id)| id).collect();
+        let stays = |name: &Name, id: &ColumnId| named.contains(id) && !is_written(name);
+        let (mut columns, mut names) = (FxHashSet::default(), Vec::new());
         for expr in used {
-            expr.for_each_column(&mut |id| names.extend(columns.insert(id).then(|| self.plan.column(id).name.clone())));
+            expr.for_each_column(&mut |id| {
+                let name = &self.plan.column(id).name;
+                names.extend((columns.insert(id) && !stays(name, &id)).then(|| name.clone()));
+            });
         }
         let unused = row.slots().iter().filter_map(|slot| match slot {
-            Slot::Known(_, id) => (!columns.contains(id)).then(|| slot.clone()),
+            Slot::Known(name, id) => (!columns.contains(id) || stays(name, id)).then(|| slot.clone()),
             Slot::Tail(tail) => Some(self.tail_without(*tail, &names)),
         });
         unused.collect()
@@ -56,7 +64,10 @@ impl Binder<'_> {
                     scope,
                 )
                 .into_slots(),
-            None => self.unused_slots(&scope.from.row, keys.iter().chain(&aggregates)),
+            None => {
+                let written = names_in(pivot.keys.iter().chain(pivot.aggregates.iter().map(|item| &item.expr)));
+                self.unused_slots(&scope.from.row, keys.iter().chain(&aggregates), &written)
+            }
         };
         let grouping = self.columns_of(&slots).into_iter().map(Expr::column).collect();
         let for_value = |aggregate: &Expr, value: &str| {
@@ -119,17 +130,18 @@ impl Binder<'_> {
     }
 
     fn unpivot(&mut self, unpivot: &Unpivot, scope: &Scope) -> (RelationId, Vec<Slot>) {
-        let mut groups: Vec<Vec<Expr>> = Vec::new();
+        let (mut groups, mut written): (Vec<Vec<Expr>>, _) = (Vec::new(), names_in(&unpivot.items));
         for item in &unpivot.items {
             match item.as_reference() {
                 Some(Reference::Star(star)) => {
                     let slots = self.star(star, scope);
+                    written.extend(Row::from(slots.clone()).known().map(|(name, _)| name.clone()));
                     groups.extend(self.columns_of(&slots).into_iter().map(|id| vec![Expr::column(id)]));
                 }
                 _ => groups.push(self.exprs(item.tuple_items(), scope)),
             }
         }
-        let mut slots = self.unused_slots(&scope.from.row, groups.iter().flatten());
+        let mut slots = self.unused_slots(&scope.from.row, groups.iter().flatten(), &written);
         // The names of the columns are constants, so the labels have no source.
         let labels: Vec<Slot> = unpivot
             .labels
@@ -166,4 +178,16 @@ impl Binder<'_> {
         }
         (relation, [if clause.all_rows { input.row.slots().to_vec() } else { keys }, measures].concat())
     }
+}
+
+fn names_in<'e>(exprs: impl IntoIterator<Item = &'e syntax::Expr>) -> Vec<Name> {
+    let mut names = Vec::new();
+    for expr in exprs {
+        expr.for_each_reference(&mut |reference| {
+            if let Reference::Name(path) = reference {
+                names.push(path.last().clone());
+            }
+        });
+    }
+    names
 }

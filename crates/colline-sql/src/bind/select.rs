@@ -10,7 +10,7 @@ use super::{Binder, Bound};
 use crate::expr::Form;
 use crate::limits::MAX_ROW_WIDTH;
 use crate::name::Name;
-use crate::plan::{ColumnId, Definition, Expr, Operator, RelationId};
+use crate::plan::{ColumnId, Definition, Expr, Input, Operator, RelationId};
 use crate::syntax::{self, GroupBy, Path, Reference, Select, SelectItem};
 
 /// A row with more tails than this has them as one.
@@ -276,7 +276,10 @@ impl Binder<'_> {
                 {
                     return false;
                 }
-                Definition::Computed { expr, .. } => expr.for_each_column(&mut |id| pending.push(id)),
+                // A subquery's own aggregates do not make it one.
+                Definition::Computed { expr, .. } => expr.for_each_reference(&mut |input| {
+                    pending.extend(if let Input::Column(id) = input { Some(*id) } else { None })
+                }),
                 Definition::Guess(_, candidates) => pending.extend(candidates),
                 _ => {}
             }

@@ -26,6 +26,8 @@ pub enum Wish {
     /// It is cast to such a value, so if it is text it must spell one.
     CastTo(DataKind),
     List,
+    /// Rows are grouped or partitioned by it, so its values should repeat.
+    Repeats,
 }
 
 const NUMBER_FUNCTIONS: [&str; 12] =
@@ -54,6 +56,9 @@ const TIME_FUNCTIONS: [&str; 10] =
 pub(super) fn gather(plan: &Plan) -> Hints {
     let mut gatherer = Gatherer { plan, hints: Hints::default() };
     for relation in &plan.relations {
+        if let Operator::Aggregate(keys) = &relation.operator {
+            gatherer.wish(keys, &Wish::Repeats);
+        }
         let is_condition = matches!(relation.operator, Operator::Filter(_) | Operator::Join(..));
         relation.operator.expressions().for_each(|expr| gatherer.visit(expr, is_condition));
     }
@@ -148,6 +153,7 @@ impl Gatherer<'_> {
                     Form::Chain => self.chain(parts),
                     Form::Operator(name) => self.predicate(name, parts),
                     Form::Case => self.case(parts),
+                    Form::Window(_) => self.wish(parts[0].children(), &Wish::Repeats),
                     Form::Call(function) => self.call(&function.name, parts),
                     _ => {}
                 }

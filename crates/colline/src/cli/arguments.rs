@@ -126,6 +126,9 @@ pub(super) struct Verify {
     /// How many rows of each input to copy
     #[arg(long, value_name = "COUNT", default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..=50_000))]
     pub rows: u32,
+    /// How many sets of rows to try for a model while any of its edges is not confirmed
+    #[arg(long, value_name = "COUNT", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=5))]
+    pub rounds: u8,
     /// How long each query may run
     #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     pub timeout: u64,

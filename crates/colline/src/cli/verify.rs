@@ -19,7 +19,7 @@ use super::{Failure, Outcome, diagnostics};
 const MAX_LISTED: usize = 50;
 
 pub(super) fn run(
-    Verify { select: names, claimed, rows, timeout, no_save, format, inputs }: Verify,
+    Verify { select: names, claimed, rows, rounds, timeout, no_save, format, inputs }: Verify,
 ) -> Result<Outcome, Failure> {
     let config = inputs.config()?;
     let unreadable =
@@ -44,6 +44,7 @@ pub(super) fn run(
             claimed: claimed.as_ref(),
             selected: part.as_ref().map(|part| part.nodes().iter().map(|node| node.id.clone()).collect()),
             sample_rows: rows as usize,
+            rounds: rounds.into(),
             limits: limits.clone(),
             threads: config.threads.unwrap_or(0),
             progress: &show_progress,

@@ -3,34 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{Case, colline, folder_of, repository, run_cases};
-
-/// The project's name is its folder's.
-fn project_of(files: &[(&str, String)]) -> (tempfile::TempDir, std::path::PathBuf) {
-    let names: Vec<String> = files.iter().map(|(name, _)| format!("shop/{name}")).collect();
-    let folder =
-        folder_of(&names.iter().map(String::as_str).zip(files.iter().map(|(_, text)| text)).collect::<Vec<_>>());
-    let project = folder.path().join("shop");
-    (folder, project)
-}
+use support::{Case, colline, folder_of, project_of, repository, run_cases, transcript};
 
 #[test]
 fn every_command_gives_its_expected_answer() {
-    run_cases("tests/ontology/cases", |case| {
-        let ((_folder, project), mut transcript) = (project_of(&case.files), String::new());
-        for line in case.expected.lines().filter_map(|line| line.strip_prefix("$ ")) {
-            let mut words = line.split(" | ");
-            let (run, wanted) = (colline(&project, words.next().unwrap(), ""), words.collect::<Vec<_>>());
-            let is_wanted = |line: &&str| wanted.is_empty() || wanted.iter().any(|word| line.contains(word));
-            let shown =
-                run.out.lines().filter(|line| !line.is_empty() && !line.ends_with(": kept") && *line != "Rules");
-            let lines: String =
-                shown.filter(is_wanted).chain(run.err.lines()).map(|line| format!("{line}\n")).collect();
-            let status = if run.code == 0 { String::new() } else { format!("[exit {}]\n", run.code) };
-            transcript += &format!("$ {line}\n{}{status}", lines.replace(&format!("{}/", project.display()), ""));
-        }
-        transcript
-    });
+    run_cases("tests/ontology/cases", |case| transcript(&case));
 }
 
 /// Each line of `queries` is a table of its own, whose column `v` is a measure.

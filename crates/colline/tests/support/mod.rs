@@ -6,12 +6,16 @@
 mod cases;
 mod command;
 mod edges;
+mod programs;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use cases::{Case, run_cases};
 pub(crate) use command::{Run, colline, colline_with};
 pub(crate) use edges::describe_edges;
+pub(crate) use programs::{duckdb, new_postgres_database, postgres_server, psql};
+pub(crate) use transcript::{project_of, transcript};
 
 /// A new folder that holds these files.
 pub(crate) fn folder_of<T: AsRef<[u8]>>(files: &[(&str, T)]) -> tempfile::TempDir {
