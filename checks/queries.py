@@ -112,7 +112,8 @@ class Generator:
     def scalar_subquery(self, outer: Scope) -> str:
         inner, condition = self.correlated(outer)
         own = Scope("", inner.columns[: len(inner.star)], [], {})
-        return f"(select {self.rng.choice(['max', 'min', 'count'])}({self.value(own, 'int', 0)}) from {inner.sql} where {condition})::int"
+        aggregate = f"{self.rng.choice(['max', 'min', 'count'])}({self.value(own, 'int', 0)})"
+        return f"(select {aggregate} from {inner.sql} where {condition})::int"
 
     def condition(self, scope: Scope, depth: int = 1) -> str:
         number = self.value(scope, "int", depth)
@@ -178,7 +179,8 @@ class Generator:
         if choice < 0.2:
             inner, condition = self.correlated(left)
             name = self.rng.choice(NAMES["int"])
-            lateral = f"lateral (select {self.value(inner, 'int', 1)} as {name} from {inner.sql} where {condition}) as {alias}"
+            item = f"{self.value(inner, 'int', 1)} as {name}"
+            lateral = f"lateral (select {item} from {inner.sql} where {condition}) as {alias}"
             return self.beside(left, self.scope_of("", alias, [name]), f"{left.sql} cross join {lateral}", [])
         right, join = self.source(depth), self.rng.choice(JOINS)
         shared = [name for name in right.star if left.star.count(name) == 1]
@@ -259,10 +261,8 @@ class Generator:
             " over v" in "".join([*items, qualify])
         )
         limit = " order by all limit 15" * self.chance(0.06)
-        return Query(
-            f"select{' distinct' * self.chance(0.12)} {', '.join(items)} from {scope.sql}{where}{named}{qualify}{limit}",
-            names,
-        )
+        distinct = " distinct" * self.chance(0.12)
+        return Query(f"select{distinct} {', '.join(items)} from {scope.sql}{where}{named}{qualify}{limit}", names)
 
     def grouped(self, depth: int) -> Query:
         scope = self.tables_of(depth)
