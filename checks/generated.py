@@ -34,14 +34,15 @@ def valid_queries(seed: int) -> Iterator[tuple[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("colline")
-    parser.add_argument("--queries", type=int, default=150)
+    parser.add_argument("--queries", type=int, default=150, help="how many must run; an empty one does not count")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rounds", default="1", help="more confirm more edges, and take longer")
     options = parser.parse_args()
     totals: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    faults, remaining = 0, itertools.islice(valid_queries(options.seed), options.queries)
-    while batch := dict(itertools.islice(remaining, BATCH)):
+    faults, remaining = 0, valid_queries(options.seed)
+    while (wanted := options.queries - totals["models_run"]) > 0 and totals["models"] < 1.25 * options.queries:
+        batch = dict(itertools.islice(remaining, min(BATCH, wanted)))
         with tempfile.TemporaryDirectory() as scratch:
             for name, sql in [("tables", queries.DDL), *batch.items()]:
                 Path(scratch, f"{name}.sql").write_text(sql)
@@ -69,7 +70,7 @@ def main() -> None:
     )
     print(f"{totals['confirmed']} of their {run} edges are confirmed ({totals['confirmed'] / run:.1%})")
     print(f"skipped: {dict(reasons)}")
-    if faults or totals["models_run"] < 0.9 * options.queries:
+    if faults or totals["models_run"] < options.queries:
         sys.exit(f"{faults} faults, or too few queries ran")
 
 

@@ -271,6 +271,8 @@ class Generator:
             [self.value(scope, kind, self.rng.randint(0, 1)) for kind in kinds],
             self.renamed([NAMES[kind][0] for kind in kinds]),
         )
+        # A bare number would be a position, and DuckDB does not check the CTEs that nothing uses.
+        keys = [f"({key} + 0)" if key.isdigit() else key for key in keys]
         items = [f"{key} as {name}" for key, name in zip(keys, names, strict=True)]
 
         def aggregate(kind: str) -> str:

@@ -32,8 +32,9 @@ pub(crate) struct Plan {
     pub writes: Vec<Write>,
     /// Each ROLLUP, CUBE or GROUPING SETS, with the aggregate that has it.
     pub grouping_forms: Vec<(RelationId, Text)>,
-    /// The outputs of each SELECT DISTINCT. They have no row edge.
-    pub distinct_columns: Vec<ColumnId>,
+    /// The columns whose values decide which rows a DISTINCT, a set operation or an UNPIVOT keeps, by that relation.
+    /// They have no row edge, but the filters of their subqueries do.
+    pub deciding_columns: Vec<(RelationId, ColumnId)>,
     /// The dialect's rule for the `op_type` of operations.
     pub operators_named_by_token: bool,
 }

@@ -153,8 +153,10 @@ impl Binder<'_> {
             Slot::Known(name.clone(), self.computed(name.clone(), Expr::call("UNPIVOT", inputs)))
         };
         let values: Vec<Slot> = unpivot.values.iter().enumerate().map(value).collect();
+        let relation = self.plan.add_relation(Operator::Unpivot, [scope.from.relation]);
+        self.note_deciding(relation, &values);
         slots.extend(if self.rules.unpivot_values_first { [values, labels] } else { [labels, values] }.concat());
-        (self.plan.add_relation(Operator::Unpivot, [scope.from.relation]), slots)
+        (relation, slots)
     }
 
     fn match_recognize(&mut self, clause: &MatchRecognize, input: &From, outer: &Scope) -> (RelationId, Vec<Slot>) {

@@ -76,11 +76,11 @@ impl Binder<'_> {
         sees(true, true);
         if let Some(keys) = &select.distinct {
             let keys = self.in_clause("DISTINCT ON", |binder| binder.keys(keys, &row, &scope));
-            if keys.is_empty() {
-                let outputs = self.columns_of(row.slots());
-                self.plan.distinct_columns.extend(outputs);
-            }
+            let compares_all = keys.is_empty();
             relation = self.plan.add_relation(Operator::Distinct(keys), [relation]);
+            if compares_all {
+                self.note_deciding(relation, row.slots());
+            }
         }
         relation = self.sorted(relation, order_by, &row, &scope);
         if let Some(count) = &select.top {

@@ -6,9 +6,9 @@ use super::row::{Row, Slot};
 use super::tail::{Claim, TailKind};
 use super::{Binder, Bound};
 use crate::name::Name;
-use crate::plan::{ColumnId, Definition, Operator};
+use crate::plan::{ColumnId, Definition, Operator, RelationId};
 use crate::problem::Problem;
-use crate::syntax::{Matching, SetOperator};
+use crate::syntax::{Matching, SetKind, SetOperator};
 
 impl Binder<'_> {
     pub(super) fn set_operation(&mut self, operator: SetOperator, arms: Vec<Bound>) -> Bound {
@@ -19,7 +19,15 @@ impl Binder<'_> {
             Matching::Position => self.open_by_position(operator, &rows),
             Matching::AllNames | Matching::FirstNames | Matching::CommonNames => self.by_name(operator, &rows),
         };
+        if operator.kind != SetKind::Union || !operator.all {
+            self.note_deciding(relation, row.slots());
+        }
         Bound { relation, row }
+    }
+
+    pub(super) fn note_deciding(&mut self, relation: RelationId, slots: &[Slot]) {
+        let columns = self.columns_of(slots);
+        self.plan.deciding_columns.extend(columns.into_iter().map(|id| (relation, id)));
     }
 
     fn set_column(&mut self, operator: SetOperator, name: &Name, arms: Vec<ColumnId>) -> Slot {

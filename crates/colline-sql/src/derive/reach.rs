@@ -41,6 +41,8 @@ pub(crate) fn relations(plan: &Plan, write: &Write) -> Vec<RelationId> {
             }
             Part::Relation(id) if !std::mem::replace(&mut seen_relations[id.index()], true) => {
                 reached.push(id);
+                let later = &plan.deciding_columns[plan.deciding_columns.partition_point(|(own, _)| *own < id)..];
+                pending.extend(later.iter().take_while(|(own, _)| *own == id).map(|(_, column)| Part::Column(*column)));
                 pending.extend(plan.relation(id).inputs.iter().copied().map(Part::Relation));
                 plan.relation(id).operator.expressions().for_each(|expr| push_inputs(expr, &mut pending));
             }

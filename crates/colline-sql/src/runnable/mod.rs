@@ -135,7 +135,11 @@ impl<'p> Runnable<'p> {
     /// One named `*` stands for all of its table's.
     pub fn row_deciders(&self) -> Vec<(ColumnRef, &'static str)> {
         let plan = &self.planned.plan;
-        let mut deciding: Vec<_> = plan.distinct_columns.iter().map(|id| (*id, "DISTINCT")).collect();
+        let of_distinct = plan
+            .deciding_columns
+            .iter()
+            .filter(|(own, _)| matches!(plan.relation(*own).operator, Operator::Distinct(_)));
+        let mut deciding: Vec<_> = of_distinct.map(|(_, id)| (*id, "DISTINCT")).collect();
         for column in &plan.columns {
             if let Definition::Set(operator, arms) = &column.definition
                 && (operator.kind != SetKind::Union || !operator.all)
