@@ -10,6 +10,6 @@ mod post;
 
 pub use diagram::Diagram;
 pub use openlineage::{EventOptions, events};
-pub use post::Backend;
+pub use post::{Backend, fetch_document};
 
 pub use self::csv::write_csv;

@@ -1,8 +1,9 @@
 //! One JobEvent for each table that is built.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use colline_graph::{DataFile, Definitions, Edge, Lineage, Node, NodeKind, RowEdge, Text, Transformation, marker};
+use colline_graph::openlineage::{Usage, row_usages, stored_column, stored_name, usages};
+use colline_graph::{DataFile, Definitions, Edge, Identity, Lineage, Node, NodeKind, RowEdge, Text, marker};
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
@@ -15,9 +16,6 @@ pub struct EventOptions {
     /// In seconds since 1970. Without one it is now.
     pub time: Option<i64>,
 }
-
-/// A namespace and a name.
-type Dataset = (String, String);
 
 struct Writer<'g> {
     lineage: &'g Lineage,
@@ -71,55 +69,16 @@ fn is_real(column: &str) -> bool {
     column != marker::STAR && column != marker::DELETION
 }
 
-fn transformation(kind: &str, subtype: &str, description: Option<String>, masking: bool) -> Json {
-    let mut transformation = json!({"type": kind, "subtype": subtype, "masking": masking});
-    description.into_iter().for_each(|text| transformation["description"] = text.into());
-    transformation
-}
-
 impl Writer<'_> {
-    /// Whether the platform stores a name that was not quoted in upper case.
-    fn folds_up(&self, table: &str) -> bool {
-        let metadata = self.lineage.metadata();
-        let of_model = metadata.and_then(|metadata| metadata.models.get(table)?.dialect.as_deref());
-        let namespace =
-            self.lineage.node(table).and_then(|node| node.namespace.as_deref()).unwrap_or(self.lineage.namespace());
-        let platform = of_model
-            .or(metadata.and_then(|metadata| metadata.dialect.as_deref()))
-            .filter(|dialect| *dialect != "mixed");
-        table != marker::FILE
-            && ["snowflake", "oracle"].contains(&platform.unwrap_or(namespace.split(':').next().unwrap_or_default()))
-    }
-
-    /// An id has such a name in lower case, and keeps the quotes of one that really is.
-    fn spelled(name: &str, folds_up: bool) -> String {
-        let part = |(text, is_quoted): (&str, bool)| {
-            let folded = |part: &str| {
-                if folds_up && !is_quoted && !part.contains(char::is_uppercase) {
-                    part.to_uppercase()
-                } else {
-                    part.into()
-                }
-            };
-            text.split('.').map(folded).collect::<Vec<_>>().join(".")
-        };
-        name.split('"').zip([false, true].into_iter().cycle()).map(part).collect()
-    }
-
     fn field(&self, table: &str, column: &str) -> String {
-        if self.folds_up(table) && !column.contains(char::is_uppercase) { column.to_uppercase() } else { column.into() }
+        stored_column(self.lineage, table, column)
     }
 
-    fn named(&self, table: &str, files: &[DataFile]) -> Vec<Dataset> {
+    fn named(&self, table: &str, files: &[DataFile]) -> Vec<Identity> {
         if table == marker::FILE {
-            return files.iter().map(|file| (file.namespace.to_string(), file.name.to_string())).collect();
+            return files.iter().map(|file| Identity::new(&file.namespace, &file.name)).collect();
         }
-        let node = self.lineage.node(table);
-        let namespace = node.and_then(|node| node.namespace.as_deref()).unwrap_or(self.lineage.namespace());
-        vec![(
-            namespace.into(),
-            Self::spelled(node.and_then(|node| node.name.as_deref()).unwrap_or(table), self.folds_up(table)),
-        )]
+        self.lineage.node(table).map(|node| stored_name(self.lineage, node)).into_iter().collect()
     }
 
     /// The inputs, and the output.
@@ -140,7 +99,7 @@ impl Writer<'_> {
             .iter()
             .map(|edge| (&edge.source, &edge.files[..]))
             .chain(row_edges.iter().map(|edge| (&edge.source, &edge.files[..])));
-        let inputs: BTreeSet<Dataset> =
+        let inputs: BTreeSet<Identity> =
             read.chain(of_jobs).flat_map(|(table, files)| self.named(table, files)).collect();
 
         let columns = node.columns.iter().filter(|column| is_real(&column.name));
@@ -172,8 +131,8 @@ impl Writer<'_> {
         if let Some(description) = &node.description {
             facets["documentation"] = facet("1-1-0", "DocumentationDatasetFacet", json!({"description": description}));
         }
-        let (namespace, name) = self.named(&node.id, &Vec::from_iter(file.cloned())).swap_remove(0);
-        let inputs = inputs.into_iter().map(|(namespace, name)| json!({"namespace": namespace, "name": name}));
+        let Identity { namespace, name, .. } = self.named(&node.id, &Vec::from_iter(file.cloned())).swap_remove(0);
+        let inputs = inputs.into_iter().map(|input| json!(input));
         (inputs.collect(), json!({"namespace": namespace, "name": name, "facets": facets}))
     }
 
@@ -185,7 +144,7 @@ impl Writer<'_> {
         };
         let is_defined = || edges.first().is_some_and(|edge| !self.definitions.of(&edge.target, column).is_empty());
         let own = if into(column).is_empty() && !is_defined() { into(marker::STAR) } else { into(column) };
-        let mut fields: IndexMap<(Dataset, String), Vec<Json>> = IndexMap::new();
+        let mut fields: IndexMap<(Identity, String), Vec<Usage>> = IndexMap::new();
         for edge in own.iter().filter(|edge| !edge.except.contains(column)) {
             let source_column = if edge.target_column == marker::STAR && edge.source_column == marker::STAR {
                 column
@@ -195,56 +154,19 @@ impl Writer<'_> {
             for dataset in self.named(&edge.source, &edge.files).into_iter().filter(|_| is_real(source_column)) {
                 fields
                     .entry((dataset, self.field(&edge.source, source_column)))
-                    .or_insert_with(|| self.transformations(edge));
+                    .or_insert_with(|| usages(&self.definitions, edge));
             }
         }
-        let field = |(((namespace, name), field), all)| json!({"namespace": namespace, "name": name, "field": field, "transformations": all});
-        fields.into_iter().map::<Json, _>(field).collect()
-    }
-
-    fn transformations(&self, edge: &Edge) -> Vec<Json> {
-        let (roles, expression) = (self.definitions.roles_of(edge), || edge.expression.as_ref().map(Text::to_string));
-        let mut operations = edge.derivations.iter().flat_map(|derivation| &derivation.operations);
-        let is_aggregated = edge.transformation == Some(Transformation::Aggregation)
-            || operations.any(|operation| operation.kind == colline_graph::OperationKind::Aggregate);
-        let direct = match () {
-            () if edge.transformation.is_none() && edge.expression.is_none() => return Vec::new(),
-            () if edge.is_copy() => Some(("IDENTITY", None)),
-            () if !(roles.clear || roles.hashed || roles.counted) => None,
-            () => Some((if is_aggregated { "AGGREGATION" } else { "TRANSFORMATION" }, expression())),
-        };
-        let direct = direct.map(|(subtype, description)| {
-            transformation("DIRECT", subtype, description, !roles.clear && !edge.is_copy())
-        });
-        let indirect = [("CONDITIONAL", roles.conditional), ("WINDOW", roles.window)]
-            .into_iter()
-            .filter(|(_, has_role)| *has_role);
-        direct
-            .into_iter()
-            .chain(indirect.map(|(subtype, _)| transformation("INDIRECT", subtype, expression(), false)))
-            .collect()
+        fields.iter().map(|((dataset, field), all)| input_field(dataset, field, all)).collect()
     }
 
     fn row_fields(&self, edge: &RowEdge) -> Vec<Json> {
-        // A row edge does not say which of its conditions is of which kind.
-        let with_conditions: BTreeMap<&str, Option<String>> = (edge.kinds.iter().map(|kind| kind.as_str()))
-            .map(|kind| {
-                (
-                    kind,
-                    (["filter", "join"].contains(&kind) && !edge.conditions.is_empty())
-                        .then(|| edge.conditions.iter().map(Text::as_str).collect::<Vec<_>>().join("; ")),
-                )
-            })
-            .collect();
-        let all: Vec<Json> = with_conditions
-            .into_iter()
-            .map(|(kind, conditions)| transformation("INDIRECT", &kind.to_uppercase(), conditions, false))
-            .collect();
-        let field = |(namespace, name)| json!({"namespace": namespace, "name": name, "field": self.field(&edge.source, &edge.source_column), "transformations": all});
-        self.named(&edge.source, &edge.files)
-            .into_iter()
-            .filter(|_| is_real(&edge.source_column))
-            .map::<Json, _>(field)
-            .collect()
+        let (field, all) = (self.field(&edge.source, &edge.source_column), row_usages(edge));
+        let sources = self.named(&edge.source, &edge.files).into_iter().filter(|_| is_real(&edge.source_column));
+        sources.map(|dataset| input_field(&dataset, &field, &all)).collect()
     }
+}
+
+fn input_field(dataset: &Identity, field: &str, usages: &[Usage]) -> Json {
+    json!({"namespace": dataset.namespace, "name": dataset.name, "field": field, "transformations": usages})
 }

@@ -1,14 +1,19 @@
-//! Sends events to an OpenLineage backend, as the official Python client does.
+//! Sends events to an OpenLineage backend, as the official Python client does, and fetches a colline server's document.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value as Json;
+use ureq::RequestBuilder;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 const USUAL_ENDPOINT: &str = "api/v1/lineage";
 const TIMEOUT: Duration = Duration::from_secs(5);
+
+const DOCUMENT_ENDPOINT: &str = "api/v1/document";
+const FETCHING_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_DOCUMENT_BYTES: u64 = 1 << 30;
 
 /// The wait before each retry, in milliseconds: nine seconds in all.
 const WAITS: [u64; 5] = [0, 600, 1_200, 2_400, 4_800];
@@ -52,6 +57,37 @@ impl Backend {
         Ok(Self { agent: config.build().into(), url, shown, api_key: api_key.map(|key| key.trim().into()) })
     }
 
+    fn with_key<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        self.api_key.iter().fold(request, |request, key| request.header("Authorization", format!("Bearer {key}")))
+    }
+
+    fn get(&self) -> Result<String, String> {
+        let request = self
+            .agent
+            .get(&self.url)
+            .config()
+            .timeout_connect(Some(TIMEOUT))
+            .timeout_global(Some(FETCHING_TIMEOUT))
+            .build();
+        let mut response = self.with_key(request).call().map_err(|error| described(&error))?;
+        let text = response
+            .body_mut()
+            .with_config()
+            .limit(MAX_DOCUMENT_BYTES)
+            .read_to_string()
+            .map_err(|error| described(&error))?;
+        let said = (!response.status().is_success()).then(|| serde_json::from_str::<Json>(&text).ok()).flatten();
+        match (response.status().as_u16(), said.as_ref().and_then(|said| said["message"].as_str())) {
+            (200, _) => Ok(text),
+            (401, _) => Err(format!("the server answered {}; check COLLINE_API_KEY", response.status())),
+            (_, cause) => Err(format!(
+                "the server answered {}: {}",
+                response.status(),
+                cause.unwrap_or("is it a colline server?")
+            )),
+        }
+    }
+
     pub fn address(&self) -> &str {
         &self.shown
     }
@@ -60,10 +96,7 @@ impl Backend {
     pub fn post(&self, event: &Json) -> Result<(), String> {
         let (body, mut waits) = (event.to_string(), WAITS.into_iter().map(Duration::from_millis));
         loop {
-            let mut request = self.agent.post(&self.url).content_type("application/json");
-            if let Some(key) = &self.api_key {
-                request = request.header("Authorization", format!("Bearer {key}"));
-            }
+            let request = self.with_key(self.agent.post(&self.url).content_type("application/json"));
             let (cause, asked, is_passing) = match request.send(&body) {
                 Ok(response) if response.status().is_success() => return Ok(()),
                 Ok(response) => {
@@ -80,11 +113,7 @@ impl Backend {
                         matches!(status, 500 | 502..=504) || (status == 429 && asked.is_some()),
                     )
                 }
-                // These would quote the address or the key.
-                Err(ureq::Error::Http(_) | ureq::Error::BadUri(_)) => {
-                    ("the address or the API key holds a character that HTTP does not allow".into(), None, false)
-                }
-                Err(error) => (error.to_string(), None, true),
+                Err(error) => (described(&error), None, !is_malformed(&error)),
             };
             match waits.next().filter(|_| is_passing) {
                 Some(wait) => std::thread::sleep(asked.map_or(wait, |asked| asked.min(LONGEST_ASKED_WAIT))),
@@ -92,4 +121,27 @@ impl Backend {
             }
         }
     }
+}
+
+fn is_malformed(error: &ureq::Error) -> bool {
+    matches!(error, ureq::Error::Http(_) | ureq::Error::BadUri(_))
+}
+
+/// Some errors would quote the address or the key.
+fn described(error: &ureq::Error) -> String {
+    if is_malformed(error) {
+        "the address or the API key holds a character that HTTP does not allow".into()
+    } else {
+        error.to_string()
+    }
+}
+
+/// The server's address, as it may be shown, and its lineage document. A query such as `?nodeId=…` is passed on.
+pub fn fetch_document(url: &str) -> Result<(String, String), String> {
+    let key = ["COLLINE_API_KEY", "OPENLINEAGE_API_KEY"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()));
+    let backend = Backend::new(url, Some(DOCUMENT_ENDPOINT), key)?;
+    let text = backend.get().map_err(|cause| format!("cannot read {}: {cause}", backend.shown))?;
+    Ok((backend.shown, text))
 }

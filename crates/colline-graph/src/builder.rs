@@ -155,6 +155,7 @@ impl Lineage {
         self.nodes.dedup_by(|next, kept| (next.id == kept.id).then(|| absorb_node(kept, next)).is_some());
         for node in &mut self.nodes {
             merge_columns(&mut node.columns);
+            sort_unique(&mut node.aliases);
             sort_unique(&mut node.keys);
             sort_unique(&mut node.tags);
             node.versions.sort_by_key(|listed| listed.version);
@@ -224,6 +225,7 @@ fn absorb_node(kept: &mut Node, next: &mut Node) {
         std::mem::swap(kept, next);
     }
     kept.columns.append(&mut next.columns);
+    kept.aliases.append(&mut next.aliases);
     kept.keys.append(&mut next.keys);
     kept.versions.append(&mut next.versions);
     kept.temporary |= next.temporary;

@@ -52,9 +52,15 @@ impl Lineage {
                 (node.namespace, node.name) = (Some(namespace), Some(name));
                 id
             };
-            ids.insert(std::mem::replace(&mut node.id, id.clone()), id);
+            ids.insert(node.id.clone(), id);
         }
+        self.rename_nodes(&ids);
+    }
+
+    /// Leaves the graph unsorted.
+    pub(crate) fn rename_nodes(&mut self, ids: &FxHashMap<Text, Text>) {
         let rename = |id: &mut Text| *id = ids.get(id).unwrap_or(id).clone();
+        self.nodes.iter_mut().map(|node| &mut node.id).for_each(rename);
         self.nodes.iter_mut().flat_map(|node| &mut node.keys).flat_map(|key| &mut key.references).for_each(rename);
         self.edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);
         self.row_edges.iter_mut().flat_map(|edge| [&mut edge.source, &mut edge.target]).for_each(rename);

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{Job, Text};
 
 /// Something that could not be worked out. The lineage beside it is as complete as the rest allows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,12 @@ impl Diagnostic {
     #[must_use]
     pub fn with_detail(self, detail: impl Into<Text>) -> Self {
         Self { detail: Some(detail.into()), ..self }
+    }
+
+    /// The diagnostic, as one of this job and at its place.
+    #[must_use]
+    pub fn in_job(self, job: &Job) -> Self {
+        Self { job: Some(job.name.clone()), file: job.file.clone(), line: job.line, column: None, ..self }
     }
 }
 

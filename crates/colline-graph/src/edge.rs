@@ -20,6 +20,8 @@ pub struct Edge {
     pub expression: Option<Text>,
     /// How sure we are that the source is this column.
     pub certainty: Certainty,
+    /// Whether code declares it, a run reported it, or both.
+    pub provenance: Provenance,
     /// The distinct ways from source to target, capped. Empty for a plain copy.
     pub derivations: Vec<Derivation>,
     /// At most this many more derivations exist.
@@ -56,6 +58,7 @@ impl Edge {
             transformation: None,
             expression: None,
             certainty: Certainty::Exact,
+            provenance: Provenance::Declared,
             derivations: Vec::new(),
             derivations_omitted: 0,
             by_star: false,
@@ -102,6 +105,7 @@ impl Edge {
             self.expression = other.expression.take();
         }
         self.certainty = self.certainty.min(other.certainty);
+        self.provenance.add(other.provenance);
         self.derivations.append(&mut other.derivations);
         self.derivations_omitted = self.derivations_omitted.saturating_add(other.derivations_omitted);
         self.by_star &= other.by_star;
@@ -147,6 +151,8 @@ pub struct RowEdge {
     pub conditions: Vec<Text>,
     /// How sure we are that the source is this column.
     pub certainty: Certainty,
+    /// Whether code declares it, a run reported it, or both.
+    pub provenance: Provenance,
     /// The files that the `__file__` end stands for; the source's, when both ends are files.
     pub files: Vec<DataFile>,
     /// The jobs that make this edge, where the target has several writers.
@@ -170,6 +176,7 @@ impl RowEdge {
             kinds: vec![kind],
             conditions: Vec::new(),
             certainty: Certainty::Exact,
+            provenance: Provenance::Declared,
             files: Vec::new(),
             jobs: Vec::new(),
             versions: Vec::new(),
@@ -186,6 +193,7 @@ impl RowEdge {
         self.kinds.append(&mut other.kinds);
         self.conditions.append(&mut other.conditions);
         self.certainty = self.certainty.min(other.certainty);
+        self.provenance.add(other.provenance);
         self.files.append(&mut other.files);
         self.jobs.append(&mut other.jobs);
         self.versions.append(&mut other.versions);
@@ -304,6 +312,36 @@ impl Certainty {
             Self::Inferred => "inferred",
             Self::Ambiguous => "ambiguous",
         }
+    }
+}
+
+/// What an edge is known from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Provenance {
+    /// Code, or an event that is of no run.
+    #[default]
+    Declared,
+    /// The event of a run.
+    Observed,
+    /// Each of those.
+    Both,
+}
+
+impl Provenance {
+    /// The name that the document uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Declared => "declared",
+            Self::Observed => "observed",
+            Self::Both => "both",
+        }
+    }
+
+    /// Takes in what else the edge is known from.
+    pub fn add(&mut self, other: Self) {
+        *self = if *self == other { other } else { Self::Both };
     }
 }
 

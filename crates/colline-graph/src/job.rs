@@ -8,6 +8,9 @@ use crate::{Clause, Formula, Text};
 pub struct Job {
     /// Its output's or model's name, with `#2`, `#3`… after the first job of that name.
     pub name: Text,
+    /// Its OpenLineage namespace, if events report it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
     /// The ids of the nodes that it reads.
     #[serde(default)]
     pub inputs: Vec<Text>,
@@ -39,6 +42,7 @@ impl Job {
     pub fn new(name: impl Into<Text>) -> Self {
         Self {
             name: name.into(),
+            namespace: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
             file: None,

@@ -16,6 +16,7 @@ mod job;
 mod lineage;
 mod lookup;
 mod node;
+pub mod openlineage;
 mod operation;
 pub mod query;
 mod text;
@@ -26,7 +27,7 @@ pub use consumer::{Exposure, Test};
 pub use diagnostic::{Category, Diagnostic};
 pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
 pub use draft::Draft;
-pub use edge::{Certainty, DataFile, Edge, RowEdge, RowKind, Transformation, VersionPair};
+pub use edge::{Certainty, DataFile, Edge, Provenance, RowEdge, RowKind, Transformation, VersionPair};
 pub use formula::{
     Clause, ClauseKind, Definition, Definitions, Explanation, Formula, Formulas, Part, Roles, Step, explain, set_name,
 };
@@ -35,6 +36,7 @@ pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};
 pub use lookup::{Finder, NameError, Subject};
 pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version, lost_spelling};
+pub use openlineage::Identity;
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
 pub use query::{last_part, name_parts};
 pub use text::Text;

@@ -77,6 +77,7 @@ enum Fit {
     IdInAnyCase,
     DbtName,
     Suffix,
+    Alias,
     /// The name is a column's alone.
     None,
 }
@@ -229,7 +230,10 @@ fn fit(node: &Node, id: &str, written: &str, wanted: &str) -> Option<Fit> {
         () if id == wanted => Some(Fit::IdInAnyCase),
         () if wanted.is_empty() => None,
         () if is_dbt_name() == Some(true) => Some(Fit::DbtName),
-        () => ends_with_parts(id, wanted).then_some(Fit::Suffix),
+        () if ends_with_parts(id, wanted) => Some(Fit::Suffix),
+        () => {
+            node.aliases.iter().any(|alias| ends_with_parts(&plain(&alias.to_string()), wanted)).then_some(Fit::Alias)
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{Identity, Text};
 
 /// The `meta` that a dbt project gives a table or a column.
 pub type Meta = BTreeMap<Text, serde_json::Value>;
@@ -21,6 +21,8 @@ pub struct Node {
     pub namespace: Option<Text>,
     /// Its name within `namespace`.
     pub name: Option<Text>,
+    /// Its other names, from symlinks and configured aliases.
+    pub aliases: Vec<Identity>,
     /// Whether it lasts only as long as the script that makes it.
     pub temporary: bool,
     /// Its `unique_id` in a dbt project.
@@ -48,6 +50,7 @@ impl Node {
             columns: columns.into_iter().map(Into::into).collect(),
             namespace: None,
             name: None,
+            aliases: Vec::new(),
             temporary: false,
             dbt: None,
             materialized: None,

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use colline_dbt::{Options, Project};
+use colline_graph::openlineage::{Naming, joined};
 use colline_graph::{DEFAULT_NAMESPACE, Lineage, Node, NodeKind};
 use colline_sql::{Catalog, Depth, Dialect, MemoryCatalog, Plans, Script, Settings, Workers};
 use colline_verify::RESULTS_FILE;
@@ -26,6 +27,7 @@ pub struct Analyzer {
     target: Option<String>,
     threads: usize,
     hide_temporary: bool,
+    pub(crate) naming: Naming,
 }
 
 /// A graph, and what is needed to show its diagnostics in their sources.
@@ -123,7 +125,8 @@ impl Analyzer {
         .map(|analysis| analysis.lineage)
     }
 
-    /// One graph from SQL files, folders, dbt projects and manifests, and saved documents. `colline.toml` is not read.
+    /// One graph from SQL files, folders, dbt projects and manifests, saved documents, files of OpenLineage events, and
+    /// the URLs of colline servers. `colline.toml` is not read.
     pub fn analyze_paths<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Lineage, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         analyze(self, &paths, &mut io::empty(), Depth::Graph).map(|analysis| analysis.lineage)
@@ -170,6 +173,22 @@ impl Analyzer {
             variables: BTreeMap::new(),
             depth: shared.depth,
         }
+    }
+
+    fn with_events(&self, declared: Lineage, reported: Vec<Lineage>, settings: &Settings) -> Lineage {
+        if reported.is_empty() && self.naming == Naming::default() {
+            return declared;
+        }
+        let in_namespace = |namespace: &str| Lineage::builder().namespace(namespace).build();
+        let saved = reported.iter().map(Lineage::namespace).find(|own| *own != DEFAULT_NAMESPACE);
+        let declared = match settings.namespace.as_deref().or(saved) {
+            Some(namespace) if declared.nodes().is_empty() => in_namespace(namespace).combine(declared),
+            _ => declared,
+        };
+        let dialect = declared.metadata().and_then(|metadata| metadata.dialect.as_deref()?.parse().ok());
+        let settings = Settings { dialect: dialect.unwrap_or(settings.dialect), ..Settings::default() };
+        let reported = reported.into_iter().fold(in_namespace(DEFAULT_NAMESPACE), Lineage::combine);
+        joined(declared, reported, &self.naming, &|name| colline_sql::column_id(name, &settings))
     }
 
     fn link(&self, mut inputs: Inputs, depth: Depth, workers: &Workers) -> Result<Analysis, Error> {
@@ -245,6 +264,7 @@ impl Analyzer {
         );
         let lineage = graphs.into_iter().reduce(Lineage::combine).unwrap_or_default();
         let lineage = results.iter().fold(lineage, |lineage, file| verify::with_results(lineage, &plans, file));
+        let lineage = self.with_events(lineage, inputs.reported, &settings);
         let lineage = if self.hide_temporary && depth == Depth::Graph { lineage.without_temporary() } else { lineage };
         Ok(Analysis {
             lineage,

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use colline_graph::openlineage::Naming;
 use colline_sql::Dialect;
 use serde::{Deserialize, Deserializer};
 
+use crate::inputs::as_url;
 use crate::{Analyzer, Error, read_text};
 
 const FILE_NAME: &str = "colline.toml";
@@ -33,6 +35,7 @@ pub struct Config {
     /// The export formats that programs on PATH may add.
     pub plugins: Vec<String>,
     pub ontology: OntologyConfig,
+    pub events: Option<Naming>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -51,7 +54,8 @@ impl Config {
     /// The nearest `colline.toml` at or above the first path, within its repository; else the current folder's.
     pub fn for_paths(paths: &[PathBuf]) -> Result<Self, Error> {
         let starts = paths
-            .first()
+            .iter()
+            .find(|path| as_url(path).is_none())
             .filter(|path| path.as_os_str() != "-")
             .into_iter()
             .map(PathBuf::as_path)
@@ -95,6 +99,7 @@ impl Config {
         analyzer = self.default_schema.iter().fold(analyzer, Analyzer::default_schema);
         analyzer = self.namespace.iter().fold(analyzer, Analyzer::namespace);
         analyzer = self.target.iter().fold(analyzer, Analyzer::target);
+        analyzer.naming = self.events.clone().unwrap_or_default();
         self.var.iter().fold(analyzer, |analyzer, (name, value)| analyzer.var(name, value))
     }
 }

@@ -45,6 +45,9 @@ pub enum Error {
     /// The address of a live catalog could not be understood. The message never repeats it.
     #[error("cannot use the connection: {0}")]
     Connection(String),
+    /// A colline server gave no document. The message holds no credentials.
+    #[error("{0}")]
+    Server(String),
     /// A commit's files could not be read.
     #[error("cannot read git:{revision}: {cause}")]
     #[non_exhaustive]

@@ -20,5 +20,6 @@ pub use config::{Config, OntologyConfig};
 pub use error::Error;
 pub use git::{Revision, repository_top};
 pub use inputs::Sources;
+pub use live::postgres_connector;
 pub use text::read_text;
 pub use verify::{Limits, VerifyOptions, read_results};

@@ -32,5 +32,5 @@ pub use link::{
 };
 pub use measure::{Composed, Composer, Fault};
 pub use runnable::{Hints, Runnable, Wish};
-pub use secrets::mask_credentials;
+pub use secrets::{holds_secret, mask_credentials};
 pub use translate::{Expression, Names, Target, string_literal};

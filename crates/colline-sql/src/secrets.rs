@@ -8,7 +8,7 @@ const SECRET_WORDS: [&str; 9] =
     ["password", "pwd", "secret", "token", "credential", "access_key", "account_key", "accountkey", "sig"];
 
 /// Whether a string is a connection string or an address with a credential in it.
-pub(crate) fn holds_secret(text: &str) -> bool {
+pub fn holds_secret(text: &str) -> bool {
     if !text.contains(['=', '@']) {
         return false;
     }

@@ -120,13 +120,9 @@ impl Results {
         for (table, influence) in
             self.models.iter().flat_map(|(table, own)| own.unexplained.iter().map(move |found| (table, found)))
         {
-            let mut diagnostic = Diagnostic::new(Category::NotModelled, "an influence that colline verify found")
+            let diagnostic = Diagnostic::new(Category::NotModelled, "an influence that colline verify found")
                 .with_detail(influence.effect(table));
-            if let Some(job) = index.writers(table).first() {
-                (diagnostic.job, diagnostic.file, diagnostic.line) =
-                    (Some(job.name.clone()), job.file.clone(), job.line);
-            }
-            diagnostics.push(diagnostic);
+            diagnostics.push(index.writers(table).iter().take(1).fold(diagnostic, |own, job| own.in_job(job)));
         }
         let edges: BTreeMap<_, _> = (self.models.iter())
             .flat_map(|(table, own)| {

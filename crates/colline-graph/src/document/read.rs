@@ -8,8 +8,9 @@ use serde_path_to_error::Segment;
 
 use super::FORMAT_VERSION;
 use crate::{
-    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Job, Key, KeyCheck, Lineage, Meta, Metadata,
-    Model, Node, NodeKind, RowEdge, RowKind, Test, Text, Transformation, Verification, Version, VersionPair, marker,
+    Certainty, Column, DataFile, Derivation, Diagnostic, Edge, Exposure, Identity, Job, Key, KeyCheck, Lineage, Meta,
+    Metadata, Model, Node, NodeKind, Provenance, RowEdge, RowKind, Test, Text, Transformation, Verification, Version,
+    VersionPair, marker,
 };
 
 /// Why a text is not a lineage document that this release can read.
@@ -195,6 +196,7 @@ struct JsonNode {
     labels: Option<MapOrEmpty<FxHashMap<Text, Option<Text>>>>,
     namespace: Option<Text>,
     name: Option<Text>,
+    aliases: Vec<Identity>,
     temporary: bool,
     dbt: Option<Text>,
     materialized: Option<Text>,
@@ -226,6 +228,7 @@ impl JsonNode {
             columns: required(self.columns, "columns", place)?.as_slice().iter().map(column).collect(),
             namespace: self.namespace,
             name: self.name,
+            aliases: self.aliases,
             temporary: self.temporary,
             dbt: self.dbt,
             materialized: self.materialized,
@@ -252,6 +255,7 @@ struct JsonEdge {
     kinds: Option<Vec<RowKind>>,
     conditions: Vec<Text>,
     certainty: Certainty,
+    provenance: Provenance,
     derivations: Vec<Derivation>,
     derivations_omitted: u64,
     by_star: bool,
@@ -289,6 +293,7 @@ impl JsonEdge {
             transformation: self.transformation.map(Transformation::named),
             expression: self.expression,
             certainty: self.certainty,
+            provenance: self.provenance,
             derivations: self.derivations,
             derivations_omitted: self.derivations_omitted,
             by_star: self.by_star,
@@ -309,6 +314,7 @@ impl JsonEdge {
             kinds,
             conditions: self.conditions,
             certainty: self.certainty,
+            provenance: self.provenance,
             files: self.files,
             jobs: self.jobs,
         })

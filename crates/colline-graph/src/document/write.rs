@@ -3,8 +3,8 @@ use std::io::{self, Write};
 use super::FORMAT_VERSION;
 use super::json::{Json, Value};
 use crate::{
-    Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, RowEdge, Test,
-    Text, Verification, VersionPair, marker,
+    Certainty, Column, DataFile, Diagnostic, Edge, Exposure, Job, Lineage, Metadata, Node, Operation, Provenance,
+    RowEdge, Test, Text, Verification, VersionPair, marker,
 };
 
 /// How a document is written. The default is indented, with row edges in `row_edges` only.
@@ -31,6 +31,12 @@ impl Lineage {
     /// Writes the lineage document, with a final newline.
     pub fn write_json(&self, writer: impl Write, options: JsonOptions) -> io::Result<()> {
         let edges = self.listed_edges(options.indirect);
+        // A graph of code alone does not say `declared` on every edge.
+        let all =
+            self.edges.iter().map(|edge| edge.provenance).chain(self.row_edges.iter().map(|edge| edge.provenance));
+        let has_runs = all.max() > Some(Provenance::Declared);
+        let provenance =
+            |json: &mut Json<_>, own: Provenance| json.optional("provenance", has_runs.then(|| own.as_str()));
         Json::document(writer, !options.compact, |json| {
             json.entry("format_version", &FORMAT_VERSION);
             if let Some(own) = &self.metadata {
@@ -38,8 +44,14 @@ impl Lineage {
             }
             json.optional("namespace", self.namespace.as_ref());
             json.key("nodes").objects(&self.nodes, node);
-            json.key("edges").objects(&edges, edge);
-            json.object_list("row_edges", &self.row_edges, row_edge);
+            json.key("edges").objects(&edges, |json, listed| {
+                edge(json, listed);
+                provenance(json, listed.provenance());
+            });
+            json.object_list("row_edges", &self.row_edges, |json, edge| {
+                row_edge(json, edge);
+                provenance(json, edge.provenance);
+            });
             json.object_list("jobs", &self.jobs, job);
             json.object_list("tests", &self.tests, test);
             json.object_list("exposures", &self.exposures, exposure);
@@ -87,6 +99,13 @@ impl<'a> Listed<'a> {
             Self::Indirect(edge, column) => (&edge.source, &edge.source_column, &edge.target, column),
         }
     }
+
+    fn provenance(&self) -> Provenance {
+        match self {
+            Self::Value(edge) => edge.provenance,
+            Self::Indirect(edge, _) => edge.provenance,
+        }
+    }
 }
 
 fn metadata<W: Write>(json: &mut Json<W>, metadata: &Metadata, nodes: usize, edges: usize) {
@@ -115,6 +134,9 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
     by_column(json, "labels", node, |column| column.label.as_ref(), Text::write);
     json.optional("namespace", node.namespace.as_ref());
     json.optional("name", node.name.as_ref());
+    if !node.aliases.is_empty() {
+        json.key("aliases").serialized(&node.aliases);
+    }
     json.optional("temporary", node.temporary.then_some(&true));
     json.optional("dbt", node.dbt.as_ref());
     json.optional("materialized", node.materialized.as_ref());
@@ -244,6 +266,7 @@ fn versions<W: Write>(json: &mut Json<W>, pairs: &[VersionPair]) {
 
 fn job<W: Write>(json: &mut Json<W>, job: &Job) {
     json.entry("name", &job.name);
+    json.optional("namespace", job.namespace.as_ref());
     json.entry("inputs", &job.inputs[..]);
     json.entry("outputs", &job.outputs[..]);
     json.optional("file", job.file.as_ref());

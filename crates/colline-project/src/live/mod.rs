@@ -12,6 +12,7 @@ use colline_sql::{Catalog, CatalogTable, Dialect};
 use serde::Deserialize;
 
 pub(crate) use self::duckdb::duckdb_failure;
+pub use self::postgres::postgres_connector;
 pub(crate) use self::postgres::{PostgresServer, describe_error};
 use crate::Error;
 

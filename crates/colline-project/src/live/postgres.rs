@@ -12,9 +12,34 @@ use super::{Connection, Database, Description};
 use crate::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
 const SESSION: &str = "set default_transaction_read_only = on; set statement_timeout = '10s'";
 
 pub(super) fn connection(address: &str) -> Result<Connection, Error> {
+    let server = Arc::new(server(address)?);
+    let namespace =
+        format!("postgres://{}:{}", host(&server.config), server.config.get_ports().first().unwrap_or(&5432));
+    Ok(Connection {
+        database: Database::Postgres(server.clone()),
+        catalog: Arc::new(Postgres { server, client: Mutex::new(None) }),
+        dialect: Dialect::Postgres,
+        namespace,
+    })
+}
+
+/// What opens connections that may write, for the server's own database.
+pub fn postgres_connector(address: &str) -> Result<impl Fn() -> Result<Client, String> + Send + Sync + use<>, Error> {
+    let mut server = server(address)?;
+    // Without these, a write to a machine that has vanished would wait for a quarter of an hour.
+    server.config.tcp_user_timeout(SILENCE_TIMEOUT).keepalives_idle(SILENCE_TIMEOUT).application_name("colline");
+    Ok(move || server.connect_with(""))
+}
+
+fn host(config: &Config) -> &str {
+    if let Some(Host::Tcp(host)) = config.get_hosts().first() { host } else { "localhost" }
+}
+
+fn server(address: &str) -> Result<PostgresServer, Error> {
     let (address, tls) = Tls::take_options(address);
     // The parser's message can quote a part of the address.
     let mut config: Config = address.parse().map_err(|_| {
@@ -38,21 +63,13 @@ pub(super) fn connection(address: &str) -> Result<Connection, Error> {
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(CONNECT_TIMEOUT);
     }
-    let host = if let Some(Host::Tcp(host)) = config.get_hosts().first() { host } else { "localhost" };
     // An `@` that was not encoded leaves the end of the password in the host.
-    if host.contains('@') {
+    if host(&config).contains('@') {
         return Err(Error::Connection(
             "the URL has a second `@`; percent-encode any special character in the password".into(),
         ));
     }
-    let namespace = format!("postgres://{host}:{}", config.get_ports().first().unwrap_or(&5432));
-    let server = Arc::new(PostgresServer { config, tls });
-    Ok(Connection {
-        database: Database::Postgres(server.clone()),
-        catalog: Arc::new(Postgres { server, client: Mutex::new(None) }),
-        dialect: Dialect::Postgres,
-        namespace,
-    })
+    Ok(PostgresServer { config, tls })
 }
 
 pub(crate) struct PostgresServer {
@@ -71,13 +88,17 @@ impl PostgresServer {
         self.tls.connector()
     }
 
-    /// The driver's own time-out covers only the socket, not a server that accepts it and then says nothing.
     pub(crate) fn connect(&self) -> Result<Client, String> {
+        self.connect_with(SESSION)
+    }
+
+    /// The driver's own time-out covers only the socket, not a server that accepts it and then says nothing.
+    fn connect_with(&self, settings: &'static str) -> Result<Client, String> {
         let (config, tls, (sender, receiver)) =
             (self.config.clone(), self.tls.connector()?, std::sync::mpsc::channel());
         let limit = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
         std::thread::spawn(move || {
-            sender.send(config.connect(tls).and_then(|mut client| client.batch_execute(SESSION).map(|()| client))).ok()
+            sender.send(config.connect(tls).and_then(|mut client| client.batch_execute(settings).map(|()| client))).ok()
         });
         receiver
             .recv_timeout(limit)

@@ -33,10 +33,7 @@ impl Tls {
     }
 
     pub(super) fn connector(&self) -> Result<MakeRustlsConnect, String> {
-        #[allow(
-            deprecated,
-            reason = "the other provider adds minutes to the build, and only names of tables cross this link"
-        )]
+        #[allow(deprecated, reason = "the other provider adds minutes to the build")]
         let provider = Arc::new(ring::default_provider());
         let algorithms = provider.signature_verification_algorithms;
         let builder = ClientConfig::builder_with_provider(provider)

@@ -5,6 +5,7 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::inputs::{Inputs, Options, pair};
+use super::serve::{Serve, StoreAction};
 
 /// Column-level data lineage from SQL, with no warehouse and no build step.
 #[derive(Parser)]
@@ -85,6 +86,11 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Collect OpenLineage events over HTTP, and answer Marquez's read routes
+    Serve(Serve),
+    /// Export, rebuild or prune the server's database
+    #[command(subcommand)]
+    Store(StoreAction),
     /// Print a script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -12,6 +12,7 @@ mod plugin;
 mod questions;
 mod render;
 mod report;
+mod serve;
 mod summary;
 mod verify;
 
@@ -88,6 +89,8 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Export(export) => export::run(export),
         Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Store(action) => serve::maintain(action),
         Command::Completions { shell } => {
             // The generator panics if it cannot write.
             let mut script = Vec::new();

@@ -24,7 +24,9 @@ pub(crate) fn colline_with(folder: &Path, arguments: &[&str], input: &str, varia
     let mut command = Command::new(env!("CARGO_BIN_EXE_colline"));
     command.args(arguments).current_dir(folder).env("NO_COLOR", "1").env("HOME", folder);
     [
+        "COLLINE_API_KEY",
         "COLLINE_CONNECT",
+        "COLLINE_DATABASE",
         "DBT_PROFILES_DIR",
         "GITHUB_ACTIONS",
         "OPENLINEAGE_ENDPOINT",

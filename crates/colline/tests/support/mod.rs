@@ -6,6 +6,7 @@
 mod cases;
 mod command;
 mod edges;
+pub(crate) mod events;
 mod programs;
 mod transcript;
 

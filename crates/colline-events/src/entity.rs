@@ -1,0 +1,85 @@
+//! What all events say of one job or one dataset.
+
+use colline_graph::openlineage::Naming;
+use colline_graph::{Identity, Text};
+use serde::{Deserialize, Serialize};
+
+use crate::event::identity;
+use crate::facets::Stamp;
+use crate::{Facets, Time};
+
+pub(crate) const COLUMN_FACETS: [&str; 2] = ["lineage", "columnLineage"];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entity {
+    pub identity: Identity,
+    /// The times of its first and last events.
+    pub created: Time,
+    pub updated: Time,
+    pub facets: Facets,
+    /// A job's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) parent: Option<(Stamp, Identity)>,
+    /// When a run last reported that it writes the dataset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modified: Option<Time>,
+    /// When its column lineage was last deleted. That holds for every job that had reported any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cleared: Option<Stamp>,
+}
+
+/// A field of the `schema` facet.
+#[derive(Clone, Deserialize)]
+pub struct Field {
+    pub name: Text,
+    #[serde(rename = "type")]
+    pub data_type: Option<Text>,
+    pub description: Option<Text>,
+}
+
+impl Entity {
+    pub(crate) fn new(identity: Identity, time: Time, facets: Facets) -> Self {
+        let deletions = COLUMN_FACETS.iter().filter(|name| facets.raw(name).is_none());
+        let cleared = deletions.filter_map(|name| facets.stamp(name)).max();
+        Self { identity, created: time, updated: time, facets, parent: None, modified: None, cleared }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.created = self.created.min(other.created);
+        self.updated = self.updated.max(other.updated);
+        self.facets.merge(other.facets);
+        self.parent = self.parent.take().max(other.parent);
+        self.modified = self.modified.max(other.modified);
+        self.cleared = self.cleared.max(other.cleared);
+    }
+
+    pub fn parent(&self) -> Option<&Identity> {
+        self.parent.as_ref().map(|(_, parent)| parent)
+    }
+
+    pub fn description(&self) -> Option<Text> {
+        self.facets.text("documentation", "description")
+    }
+}
+
+impl Facets {
+    pub fn fields(&self) -> Vec<Field> {
+        #[derive(Deserialize)]
+        struct Schema {
+            fields: Vec<Field>,
+        }
+        self.get::<Schema>("schema").map(|schema| schema.fields).unwrap_or_default()
+    }
+
+    /// A dataset's other names.
+    pub fn symlinks(&self, naming: &Naming) -> Vec<Identity> {
+        #[derive(Deserialize)]
+        struct Symlinks {
+            identifiers: Vec<Identity>,
+        }
+        let listed = self.get::<Symlinks>("symlinks").into_iter().flat_map(|facet| facet.identifiers);
+        // An empty name would make one dataset of all that give it.
+        let named = listed.filter(|own| !own.name.trim_matches('/').is_empty());
+        named.map(|own| naming.apply(identity(&own.namespace, &own.name))).collect()
+    }
+}

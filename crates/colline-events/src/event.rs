@@ -1,0 +1,175 @@
+//! One event, read tolerantly: it needs only a time and an identity, and its shape tells its kind.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use colline_graph::{Identity, Text};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use crate::facets::Stamp;
+use crate::json::{digest, without_position};
+use crate::{Key, RunState, Time, parse_time};
+
+pub(crate) type RawFacets = BTreeMap<Text, Arc<RawValue>>;
+
+pub struct Event {
+    /// On one line.
+    pub text: String,
+    pub digest: Key,
+    pub time: Time,
+    pub(crate) transition: Transition,
+    pub(crate) run: Option<(Uuid, RawFacets)>,
+    pub(crate) job: Option<Named>,
+    pub(crate) inputs: Vec<Named>,
+    /// An event with no job has its dataset here.
+    pub(crate) outputs: Vec<Named>,
+}
+
+/// A job or a dataset.
+pub(crate) struct Named {
+    pub identity: Identity,
+    pub facets: RawFacets,
+    /// Its `inputFacets` or `outputFacets`.
+    pub facets_of_use: RawFacets,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Transition {
+    Other,
+    Start,
+    To(RunState),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object")]
+struct JsonEvent<'t> {
+    #[serde(alias = "transitionTime")]
+    event_time: Option<String>,
+    #[serde(alias = "transition")]
+    event_type: Option<String>,
+    #[serde(borrow)]
+    run: Option<JsonRun<'t>>,
+    job: Option<JsonNamed<'t>>,
+    dataset: Option<JsonNamed<'t>>,
+    inputs: Option<Vec<JsonNamed<'t>>>,
+    outputs: Option<Vec<JsonNamed<'t>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object with a runId")]
+struct JsonRun<'t> {
+    #[serde(borrow)]
+    run_id: &'t RawValue,
+    facets: Option<&'t RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object with a namespace and a name")]
+struct JsonNamed<'t> {
+    namespace: Text,
+    name: Text,
+    #[serde(borrow)]
+    facets: Option<&'t RawValue>,
+    input_facets: Option<&'t RawValue>,
+    output_facets: Option<&'t RawValue>,
+}
+
+impl Event {
+    /// `text` has no line break. The error is a clause that says what is wrong with the event.
+    pub fn read(text: String) -> Result<Self, String> {
+        if !text.starts_with('{') {
+            return Err("it is not a JSON object".into());
+        }
+        let digest = digest(&text)?;
+        let json: JsonEvent = serde_json::from_str(&text).map_err(|error| {
+            let tracked =
+                serde_path_to_error::deserialize::<_, JsonEvent>(&mut serde_json::Deserializer::from_str(&text));
+            let path = tracked.err().map(|own| own.path().to_string()).filter(|path| path != ".");
+            path.into_iter().chain([without_position(&error)]).collect::<Vec<_>>().join(": ")
+        })?;
+        let time = parse_time(&json.event_time.ok_or("it has no eventTime")?)
+            .ok_or("its eventTime is not a time such as 2026-03-01T12:00:00Z")?;
+        let all = |list: Option<Vec<JsonNamed>>| list.into_iter().flatten().map(Named::from).collect::<Vec<_>>();
+        let (job, inputs, outputs) = match (json.job.map(Named::from), json.dataset) {
+            (Some(job), _) if job.identity.name.is_empty() => return Err("its job has an empty name".into()),
+            (Some(job), _) => (Some(job), all(json.inputs), all(json.outputs)),
+            (None, _) if json.run.is_some() => return Err("it has a run but no job".into()),
+            (None, Some(dataset)) => (None, Vec::new(), vec![dataset.into()]),
+            (None, None) => return Err("it has neither a job nor a dataset".into()),
+        };
+        let run = json.run.zip(job.as_ref()).map(|(run, job)| {
+            let id =
+                run_id(run.run_id, &job.identity.namespace).ok_or("its runId is empty, or neither text nor a number");
+            id.map(|id| (id, facets(run.facets)))
+        });
+        let transition = match json.event_type.unwrap_or_default().to_ascii_uppercase().as_str() {
+            "START" => Transition::Start,
+            "RUNNING" => Transition::To(RunState::Running),
+            "COMPLETE" => Transition::To(RunState::Completed),
+            "ABORT" => Transition::To(RunState::Aborted),
+            "FAIL" => Transition::To(RunState::Failed),
+            _ => Transition::Other,
+        };
+        Ok(Self { run: run.transpose()?, text, digest, time, transition, job, inputs, outputs })
+    }
+
+    /// That of its job, or else of its dataset.
+    pub fn namespace(&self) -> &str {
+        self.job.iter().chain(&self.outputs).next().map_or("", |named| &named.identity.namespace)
+    }
+
+    pub fn run_id(&self) -> Option<Uuid> {
+        self.run.as_ref().map(|(id, _)| *id)
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        let rank = match self.transition {
+            Transition::Other => 0,
+            Transition::Start => 1,
+            Transition::To(state) => 1 + state as u8,
+        };
+        Stamp(self.time, rank, self.digest.0.as_u64_pair().0)
+    }
+}
+
+impl From<JsonNamed<'_>> for Named {
+    fn from(json: JsonNamed) -> Self {
+        let mut facets_of_use = facets(json.input_facets);
+        facets_of_use.append(&mut facets(json.output_facets));
+        Self { identity: identity(&json.namespace, &json.name), facets: facets(json.facets), facets_of_use }
+    }
+}
+
+/// Some languages write an empty map as `[]`, and a missing facet as null.
+fn facets(json: Option<&RawValue>) -> RawFacets {
+    let mut facets: RawFacets = json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
+    facets.retain(|_, value| value.get() != "null");
+    facets
+}
+
+/// Old producers number their runs, and two of them may use the same number.
+pub(crate) fn run_id(json: &RawValue, namespace: &str) -> Option<Uuid> {
+    let is_number = json.get().bytes().all(|byte| byte.is_ascii_digit() || byte == b'-');
+    let id = if is_number { json.get().into() } else { serde_json::from_str::<String>(json.get()).ok()? };
+    let named = || Uuid::new_v5(&Uuid::new_v5(&Uuid::NAMESPACE_URL, namespace.as_bytes()), id.as_bytes());
+    (!id.is_empty()).then(|| Uuid::try_parse(&id).unwrap_or_else(|_| named()))
+}
+
+pub(crate) fn identity(namespace: &str, name: &str) -> Identity {
+    Identity::new(without_credentials(namespace), without_credentials(name))
+}
+
+/// An address without its user and password, or any parameter that is a secret.
+fn without_credentials(address: &str) -> Text {
+    if !address.contains("://") || !colline_sql::holds_secret(address) {
+        return address.into();
+    }
+    let (scheme, rest) = address.split_once("://").unwrap_or_default();
+    let user = rest[..rest.find('/').unwrap_or(rest.len())].rsplit_once('@').map(|(user, _)| user);
+    let rest =
+        user.filter(|user| user.contains(':') && !user.contains(';')).map_or(rest, |user| &rest[user.len() + 1..]);
+    let kept: String = rest.split_inclusive(['?', '&', ';']).filter(|part| !colline_sql::holds_secret(part)).collect();
+    format!("{scheme}://{}", kept.trim_end_matches(['?', '&', ';'])).into()
+}

@@ -1,0 +1,181 @@
+//! Flows and datasets as a lineage graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use colline_graph::openlineage::{Naming, Usage};
+use colline_graph::{
+    Column, DEFAULT_NAMESPACE, Diagnostic, Edge, Identity, Job, Lineage, Node, NodeKind, RowEdge, RowKind, Text,
+    Transformation, marker,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Entity, Field, Flow, Link};
+
+/// Each name is a node, with its symlinks as aliases. `joined` makes one node of those.
+pub fn graph<'e>(mut flows: Vec<Flow>, datasets: impl IntoIterator<Item = &'e Entity>, naming: &Naming) -> Lineage {
+    let entities: BTreeMap<&Identity, &Entity> = datasets.into_iter().map(|own| (&own.identity, own)).collect();
+    let fields: BTreeMap<&Identity, Vec<Field>> =
+        entities.iter().map(|(name, own)| (*name, own.facets.fields())).collect();
+    flows.sort_by(|a, b| (&a.job, &a.output).cmp(&(&b.job, &b.output)));
+    flows.iter_mut().for_each(|flow| flow.settle(|source| fields.get(source).map_or(&[], Vec::as_slice)));
+
+    let on_flows = flows.iter().flat_map(|flow| flow.inputs.iter().chain(&flow.output));
+    let mut tables = Tables::new(on_flows.chain(entities.keys().copied()).collect());
+    for (name, entity) in &entities {
+        tables.describe(entity, &fields[name], naming);
+    }
+    for (output, flow) in flows.iter().filter_map(|flow| Some((flow.output.as_ref()?, flow))) {
+        flow.links.iter().flat_map(|link| &link.column).for_each(|column| drop(tables.column(output, column)));
+    }
+
+    let mut namespaces: FxHashMap<&Text, FxHashSet<&Text>> = FxHashMap::default();
+    flows
+        .iter()
+        .flat_map(|flow| &flow.job)
+        .for_each(|job| _ = namespaces.entry(&job.name).or_default().insert(&job.namespace));
+    let mut parts = Parts::default();
+    for own in flows.chunk_by(|a, b| a.job == b.job) {
+        let name = own[0]
+            .job
+            .as_ref()
+            .map(|job| if namespaces[&job.name].len() > 1 { job.to_string().into() } else { job.name.clone() });
+        parts.add_job(name, own, &mut tables);
+    }
+    let Parts { edges, row_edges, jobs, diagnostics, .. } = parts;
+    let nodes = tables.0.into_values().map(|table| table.node);
+    Lineage::builder().nodes(nodes).edges(edges).row_edges(row_edges).jobs(jobs).diagnostics(diagnostics, 0).build()
+}
+
+/// The name, or with a number if that is taken.
+fn claim(taken: &mut FxHashSet<Text>, wanted: Text) -> Text {
+    let numbered = (2..).map(|number: u32| Text::from(format!("{wanted}#{number}")));
+    [wanted.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or(wanted.clone())
+}
+
+struct Tables(BTreeMap<Identity, Table>);
+
+struct Table {
+    node: Node,
+    /// Each column's name, by itself and by its lower case.
+    spellings: FxHashMap<Text, Text>,
+}
+
+impl Tables {
+    fn new(names: BTreeSet<&Identity>) -> Self {
+        let mut taken = FxHashSet::from_iter([marker::FILE, marker::RESULT].map(Text::from));
+        let table = |name: &Identity| {
+            let mut node = Node::new(claim(&mut taken, name.to_string().into()), [""; 0]);
+            if name.namespace != DEFAULT_NAMESPACE || node.id != name.name {
+                (node.namespace, node.name) = (Some(name.namespace.clone()), Some(name.name.clone()));
+            }
+            (name.clone(), Table { node, spellings: FxHashMap::default() })
+        };
+        Self(names.into_iter().map(table).collect())
+    }
+
+    fn describe(&mut self, entity: &Entity, fields: &[Field], naming: &Naming) {
+        let Some(Table { node, spellings }) = self.0.get_mut(&entity.identity) else { return };
+        (node.description, node.aliases) = (entity.description(), entity.facets.symlinks(naming));
+        for field in fields {
+            let mut column = Column::new(&field.name);
+            column.data_type = field.data_type.clone().filter(|own| !own.is_empty());
+            column.label = field.description.clone().filter(|own| !own.is_empty());
+            node.columns.push(column);
+            spellings.insert(field.name.clone(), field.name.clone());
+            spellings.entry(field.name.to_lowercase().into()).or_insert(field.name.clone());
+        }
+    }
+
+    fn id(&self, dataset: &Identity) -> Text {
+        self.0[dataset].node.id.clone()
+    }
+
+    /// Tools spell one column in different cases. The schema's spelling is taken, else a writer's.
+    fn column(&mut self, dataset: &Identity, name: &Text) -> Text {
+        let Some(Table { node, spellings }) = self.0.get_mut(dataset) else { return name.clone() };
+        if let Some(known) = spellings.get(name) {
+            return known.clone();
+        }
+        let add = || {
+            node.columns.push(Column::new(name));
+            name.clone()
+        };
+        spellings.entry(name.to_lowercase().into()).or_insert_with(add).clone()
+    }
+}
+
+#[derive(Default)]
+struct Parts {
+    edges: Vec<Edge>,
+    row_edges: Vec<RowEdge>,
+    jobs: Vec<Job>,
+    job_names: FxHashSet<Text>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Parts {
+    /// In the graph a job's outputs are fed by all its inputs, so it is one job for each set of inputs.
+    fn add_job(&mut self, name: Option<Text>, flows: &[Flow], tables: &mut Tables) {
+        let (reading, writing) = flows.split_at(flows.partition_point(|flow| flow.output.is_none()));
+        let mut groups: indexmap::IndexMap<(&BTreeSet<Identity>, bool), Vec<&Flow>> = Default::default();
+        writing.iter().for_each(|flow| groups.entry((&flow.inputs, flow.reads_all)).or_default().push(flow));
+        let all: BTreeSet<&Identity> = reading.iter().flat_map(|flow| &flow.inputs).collect();
+        let mut unused = all.clone();
+        for ((inputs, reads_all), own) in groups {
+            let inputs: Vec<&Identity> = inputs.iter().chain(all.iter().copied().filter(|_| reads_all)).collect();
+            inputs.iter().for_each(|input| _ = unused.remove(input));
+            let job = self.job(name.as_ref(), &inputs, &own, tables);
+            for (flow, output) in own.iter().filter_map(|flow| Some((flow, flow.output.as_ref()?))) {
+                flow.links.iter().for_each(|link| self.add_link(link, output, job.as_ref(), tables));
+                tables.0.entry(output.clone()).and_modify(|table| table.node.kind = NodeKind::Target);
+            }
+        }
+        if writing.is_empty() || !unused.is_empty() {
+            self.job(name.as_ref(), &Vec::from_iter(unused), &Vec::from_iter(reading), tables);
+        }
+    }
+
+    fn job(&mut self, name: Option<&Text>, inputs: &[&Identity], flows: &[&Flow], tables: &Tables) -> Option<Text> {
+        let mut job = Job::new(name.map(|name| claim(&mut self.job_names, name.clone())).unwrap_or_default());
+        job.namespace = flows.iter().find_map(|flow| Some(flow.job.as_ref()?.namespace.clone()));
+        job.inputs = inputs.iter().map(|input| tables.id(input)).collect();
+        job.outputs = flows.iter().flat_map(|flow| &flow.output).map(|output| tables.id(output)).collect();
+        (job.file, job.line) = flows.iter().find_map(|flow| flow.place.clone()).unzip();
+        let first = self.diagnostics.len();
+        for problem in flows.iter().flat_map(|flow| &flow.problems) {
+            let mut own = problem.clone().in_job(&job);
+            own.job = own.job.filter(|_| name.is_some());
+            self.diagnostics.extend((!self.diagnostics[first..].contains(&own)).then_some(own));
+        }
+        name.map(|_| job.name.clone()).inspect(|_| self.jobs.push(job))
+    }
+
+    fn add_link(&mut self, link: &Link, output: &Identity, job: Option<&Text>, tables: &mut Tables) {
+        let (source, field, target) =
+            (tables.id(&link.source), tables.column(&link.source, &link.field), tables.id(output));
+        let (of_rows, of_value): (Vec<&Usage>, Vec<&Usage>) =
+            link.usages.iter().partition(|usage| usage.row_kind().is_some() || link.column.is_none());
+        if let Some(column) = link.column.as_ref().filter(|_| link.gives_value()) {
+            let mut edge = Edge::new(&source, &field, &target, tables.column(output, column));
+            let kinds = [Transformation::Aggregation, Transformation::Transformation, Transformation::Identity];
+            edge.transformation =
+                kinds.into_iter().find(|kind| of_value.iter().any(|own| own.transformation().as_ref() == Some(kind)));
+            let is_copy = edge.transformation == Some(Transformation::Identity);
+            edge.expression =
+                if is_copy { Some(field.clone()) } else { of_value.iter().find_map(|own| own.description.clone()) };
+            (edge.certainty, edge.provenance, edge.except) = (link.certainty, link.provenance, link.except.clone());
+            edge.jobs.extend(job.cloned());
+            self.edges.push(edge);
+        }
+        if !of_rows.is_empty() || link.column.is_none() {
+            let mut edge = RowEdge::new(source, field, target, RowKind::Filter);
+            // An influence on all rows that is of no known kind is at least a filter.
+            let kinds: Vec<RowKind> = of_rows.iter().filter_map(|usage| usage.row_kind()).collect();
+            edge.kinds = if kinds.is_empty() { edge.kinds } else { kinds };
+            edge.conditions = of_rows.iter().filter_map(|usage| usage.description.clone()).collect();
+            (edge.certainty, edge.provenance) = (link.certainty, link.provenance);
+            edge.jobs.extend(job.cloned());
+            self.row_edges.push(edge);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Joins what events report to what the code declares.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::files::read_files_as_datasets;
+use super::namesakes::merge_namesakes;
+use super::{Naming, near_misses};
+use crate::{Category, Diagnostic, Job, Lineage, Text};
+
+const NO_COLUMNS: &str = "a job that reports no column lineage";
+
+/// Whether a graph was made from events alone.
+pub fn is_reported(lineage: &Lineage) -> bool {
+    lineage.metadata.is_none() && lineage.jobs.iter().any(|job| job.namespace.is_some())
+}
+
+/// One graph, in the default namespace of `declared`. Nodes that share a name, an alias or a symlink become one, under
+/// the id that the code gives it. `column_id` spells a reported column as the code's dialect would.
+pub fn joined(
+    mut declared: Lineage,
+    mut reported: Lineage,
+    naming: &Naming,
+    column_id: &dyn Fn(&str) -> Text,
+) -> Lineage {
+    for graph in [&mut declared, &mut reported] {
+        let stale = [NO_COLUMNS, near_misses::SUBJECT];
+        graph.diagnostics.retain(|own| !stale.contains(&own.subject.as_deref().unwrap_or_default()));
+    }
+    let merges = merge_namesakes(&mut declared, &mut reported, naming, column_id);
+    declared.rename_nodes(&merges.declared);
+    reported.rename_columns(&merges.columns);
+    reported.rename_nodes(&merges.reported);
+    reported.namespace.clone_from(&declared.namespace);
+    let reported_ids: FxHashSet<Text> = reported.nodes.iter().map(|node| node.id.clone()).collect();
+    read_files_as_datasets(&mut declared, &reported);
+
+    let (mut declared, mut reported) = (declared.normalized(), reported.normalized());
+    mark_edges_of_both(&mut declared, &mut reported);
+    name_writers(&mut declared, &reported);
+    let mut graph = declared.combine(reported);
+    forget_sole_writers(&mut graph);
+    let found = [jobs_without_columns(&graph), near_misses::find(&graph, &reported_ids)];
+    graph.diagnostics.extend(found.into_iter().flatten());
+    graph.normalized()
+}
+
+/// The code says more of an edge than an event can, so its account is the one that is kept.
+fn mark_edges_of_both(declared: &mut Lineage, reported: &mut Lineage) {
+    reported.edges.retain(|edge| {
+        let found = declared.edges.binary_search_by(|own| own.endpoints().cmp(&edge.endpoints()));
+        found.map(|at| declared.edges[at].provenance.add(edge.provenance)).is_err()
+    });
+    reported.row_edges.retain(|edge| {
+        let found = declared.row_edges.binary_search_by(|own| own.endpoints().cmp(&edge.endpoints()));
+        found.map(|at| declared.row_edges[at].provenance.add(edge.provenance)).is_err()
+    });
+}
+
+fn writers(graph: &Lineage) -> FxHashMap<Text, Vec<Text>> {
+    let mut writers: FxHashMap<Text, Vec<Text>> = FxHashMap::default();
+    for job in &graph.jobs {
+        job.outputs.iter().for_each(|table| writers.entry(table.clone()).or_default().push(job.name.clone()));
+    }
+    writers
+}
+
+/// Each edge's target and its jobs.
+fn edge_jobs(graph: &mut Lineage) -> impl Iterator<Item = (&Text, &mut Vec<Text>)> {
+    let edges = graph.edges.iter_mut().map(|edge| (&edge.target, &mut edge.jobs));
+    edges.chain(graph.row_edges.iter_mut().map(|edge| (&edge.target, &mut edge.jobs)))
+}
+
+/// An edge names its jobs where its target has several writers, as some now do.
+fn name_writers(declared: &mut Lineage, reported: &Lineage) {
+    let (own, others) = (writers(declared), writers(reported));
+    for (target, jobs) in edge_jobs(declared).filter(|(target, jobs)| jobs.is_empty() && others.contains_key(*target)) {
+        jobs.extend(own.get(target).into_iter().flatten().cloned());
+    }
+}
+
+fn forget_sole_writers(graph: &mut Lineage) {
+    let writers = writers(graph);
+    edge_jobs(graph)
+        .filter(|(target, jobs)| writers.get(*target) == Some(jobs) && jobs.len() == 1)
+        .for_each(|own| own.1.clear());
+}
+
+/// A column's path stops at such a job, and the answer must say so.
+fn jobs_without_columns(graph: &Lineage) -> Vec<Diagnostic> {
+    let described: FxHashSet<&Text> = graph.edges.iter().map(|edge| &edge.target).collect();
+    let diagnosed: FxHashSet<&Text> = graph.diagnostics.iter().flat_map(|own| &own.job).collect();
+    let reported = graph.jobs.iter().filter(|job| job.namespace.is_some() && !diagnosed.contains(&job.name));
+    let of_job = |job: &Job| {
+        let reads_another = |output: &Text| job.inputs.iter().any(|input| input != output);
+        let output = job.outputs.iter().find(|output| reads_another(output) && !described.contains(output))?;
+        let detail = format!("{} writes {output}, and only its tables are known", job.name);
+        Some(Diagnostic::new(Category::NotModelled, NO_COLUMNS).with_detail(detail).in_job(job))
+    };
+    reported.filter_map(of_job).collect()
+}

@@ -1,0 +1,14 @@
+//! Where the graph meets OpenLineage: the names of datasets, the kinds of transformation, and joining what events report.
+
+mod files;
+mod join;
+mod namesakes;
+mod naming;
+mod near_misses;
+mod spelling;
+mod usage;
+
+pub use join::{is_reported, joined};
+pub use naming::{Identity, Naming};
+pub use spelling::{stored_column, stored_name};
+pub use usage::{Usage, row_usages, usages};

@@ -1,0 +1,81 @@
+//! The tables, their versions, and the settings that are kept with them.
+
+use colline_graph::openlineage::Naming;
+use serde::de::DeserializeOwned;
+
+use super::session::Table;
+use super::{Session, StoreError, Stored};
+
+/// Each takes a database from the version of its position to the next. One that was released never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("1.sql")];
+
+const SETTINGS: Table = Table { name: "colline_settings", key: &["name"], fixed: &[], changing: &["value"] };
+pub(super) const EVENTS: Table =
+    Table { name: "colline_events", key: &["time", "digest"], fixed: &["space", "run", "body"], changing: &[] };
+pub(super) const JOBS: Table = Table {
+    name: "colline_jobs",
+    key: &["key"],
+    fixed: &["space", "namespace"],
+    changing: &["folded", "created", "updated", "state"],
+};
+pub(super) const DATASETS: Table = Table {
+    name: "colline_datasets",
+    key: &["key"],
+    fixed: &["space", "namespace", "folded"],
+    changing: &["created", "updated", "state"],
+};
+pub(super) const RUNS: Table =
+    Table { name: "colline_runs", key: &["id", "job"], fixed: &[], changing: &["updated", "state"] };
+pub(super) const HISTORY: Table = Table {
+    name: "colline_history",
+    key: &["job", "created", "id"],
+    fixed: &[],
+    changing: &["updated", "phase", "started", "ended"],
+};
+pub(super) const SLOTS: Table =
+    Table { name: "colline_slots", key: &["key"], fixed: &["owner"], changing: &["updated", "state"] };
+pub(super) const LINKS: Table =
+    Table { name: "colline_links", key: &["dataset", "is_output", "slot"], fixed: &["owner"], changing: &[] };
+pub(super) const SYMLINKS: Table =
+    Table { name: "colline_symlinks", key: &["dataset", "other", "giver"], fixed: &[], changing: &[] };
+pub(super) const VERSIONS: Table =
+    Table { name: "colline_versions", key: &["dataset", "time", "run", "job"], fixed: &[], changing: &[] };
+
+pub(super) const DERIVED: [Table; 8] = [JOBS, DATASETS, RUNS, HISTORY, SLOTS, LINKS, SYMLINKS, VERSIONS];
+
+fn setting<T: DeserializeOwned + Default>(session: &mut dyn Session, name: &str) -> Stored<T> {
+    let rows = session.query("select value from colline_settings where name = $1", &[name.into()])?;
+    rows.first().map_or(Ok(T::default()), |row| row.json(0))
+}
+
+/// A server that is already running must stop writing once a newer one has changed the tables.
+pub(super) fn checked_version(session: &mut dyn Session) -> Stored<usize> {
+    match setting(session, "version")? {
+        newer if newer > MIGRATIONS.len() => Err(StoreError(format!(
+            "it has version {newer}, from a later colline; this one knows versions up to {}",
+            MIGRATIONS.len()
+        ))),
+        version => Ok(version),
+    }
+}
+
+fn version(session: &mut dyn Session) -> Stored<usize> {
+    if session.has_table(SETTINGS.name)? { checked_version(session) } else { Ok(0) }
+}
+
+pub(super) fn is_current(session: &mut dyn Session) -> Stored<bool> {
+    Ok(version(session)? == MIGRATIONS.len())
+}
+
+pub(super) fn migrate(session: &mut dyn Session) -> Stored<()> {
+    MIGRATIONS[version(session)?..].iter().try_for_each(|sql| session.run(sql))?;
+    session.put(&SETTINGS, vec![vec!["version".into(), MIGRATIONS.len().to_string().as_str().into()]])
+}
+
+pub(super) fn naming(session: &mut dyn Session) -> Stored<Naming> {
+    setting(session, "naming")
+}
+
+pub(super) fn set_naming(session: &mut dyn Session, naming: &Naming) -> Stored<()> {
+    session.put(&SETTINGS, vec![vec!["naming".into(), serde_json::to_vec(naming)?.into()]])
+}
