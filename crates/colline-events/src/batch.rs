@@ -40,9 +40,11 @@ struct Declaration {
     report: Report,
 }
 
-fn merge_into<T>(all: &mut BTreeMap<Key, T>, key: Key, mut own: T, merge: fn(&mut T, T)) {
-    all.remove(&key).into_iter().for_each(|earlier| merge(&mut own, earlier));
-    all.insert(key, own);
+fn merge_into<T>(all: &mut BTreeMap<Key, T>, key: Key, own: T, merge: fn(&mut T, T)) {
+    match all.get_mut(&key) {
+        Some(known) => merge(known, own),
+        None => drop(all.insert(key, own)),
+    }
 }
 
 fn is_snapshot(job_facets: &Facets) -> bool {

@@ -13,6 +13,8 @@ use crate::Facets;
 use crate::event::{Event, Named, RawFacets, identity};
 use crate::json::without_position;
 
+const MAX_PAIRS_THROUGH_JOB: usize = 1_000_000;
+
 /// A source's field reaches a column of the output or, with no column, decides its rows.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Link {
@@ -201,6 +203,10 @@ impl Event {
             .filter(|entry| is_own_job(&entry.target))
             .flat_map(|entry| entry.lineage.inputs.iter().flatten());
         let of_job: Vec<JsonInput> = of_job.filter(|input| !input.is_job()).cloned().collect();
+        // It then says little more than that every input feeds every output, which is what holds without it.
+        if of_job.len().saturating_mul(entries.len()) > MAX_PAIRS_THROUGH_JOB {
+            return Vec::new();
+        }
         let mut targets: IndexMap<Identity, JsonLineage> =
             outputs.map(|output| (output, JsonLineage::default())).collect();
         for JsonEntry { target, lineage } in entries.into_iter().filter(|entry| !entry.target.is_job()) {

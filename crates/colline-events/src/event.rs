@@ -12,6 +12,9 @@ use crate::facets::Stamp;
 use crate::json::{digest, without_position};
 use crate::{Key, RunState, Time, parse_time};
 
+/// Other events wait while these are stored.
+const MAX_DATASETS: usize = 50_000;
+
 pub(crate) type RawFacets = BTreeMap<Text, Arc<RawValue>>;
 
 pub struct Event {
@@ -99,6 +102,9 @@ impl Event {
             (None, Some(dataset)) => (None, Vec::new(), vec![dataset.into()]),
             (None, None) => return Err("it has neither a job nor a dataset".into()),
         };
+        if inputs.len() + outputs.len() > MAX_DATASETS {
+            return Err(format!("it names more than {MAX_DATASETS} datasets"));
+        }
         let run = json.run.zip(job.as_ref()).map(|(run, job)| {
             let id =
                 run_id(run.run_id, &job.identity.namespace).ok_or("its runId is empty, or neither text nor a number");

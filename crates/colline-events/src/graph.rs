@@ -28,28 +28,50 @@ pub fn graph<'e>(mut flows: Vec<Flow>, datasets: impl IntoIterator<Item = &'e En
         flow.links.iter().flat_map(|link| &link.column).for_each(|column| drop(tables.column(output, column)));
     }
 
-    let mut namespaces: FxHashMap<&Text, FxHashSet<&Text>> = FxHashMap::default();
-    flows
-        .iter()
-        .flat_map(|flow| &flow.job)
-        .for_each(|job| _ = namespaces.entry(&job.name).or_default().insert(&job.namespace));
+    drop(fields);
+
+    let mut namespaces: FxHashMap<Text, FxHashSet<Text>> = FxHashMap::default();
+    for job in flows.iter().flat_map(|flow| &flow.job) {
+        namespaces.entry(job.name.clone()).or_default().insert(job.namespace.clone());
+    }
     let mut parts = Parts::default();
-    for own in flows.chunk_by(|a, b| a.job == b.job) {
-        let name = own[0]
-            .job
-            .as_ref()
-            .map(|job| if namespaces[&job.name].len() > 1 { job.to_string().into() } else { job.name.clone() });
+    parts.edges.reserve_exact(flows.iter().map(|flow| flow.links.len()).sum());
+    for own in flows.chunk_by_mut(|a, b| a.job == b.job) {
+        let is_shared = |job: &Identity| namespaces[&job.name].len() > 1;
+        let name =
+            own[0].job.as_ref().map(|job| if is_shared(job) { job.to_string().into() } else { job.name.clone() });
         parts.add_job(name, own, &mut tables);
+        // A large graph should not be held twice.
+        own.iter_mut().for_each(|flow| (flow.links, flow.inputs) = Default::default());
     }
     let Parts { edges, row_edges, jobs, diagnostics, .. } = parts;
     let nodes = tables.0.into_values().map(|table| table.node);
     Lineage::builder().nodes(nodes).edges(edges).row_edges(row_edges).jobs(jobs).diagnostics(diagnostics, 0).build()
 }
 
-/// The name, or with a number if that is taken.
-fn claim(taken: &mut FxHashSet<Text>, wanted: Text) -> Text {
-    let numbered = (2..).map(|number: u32| Text::from(format!("{wanted}#{number}")));
-    [wanted.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or(wanted.clone())
+/// Names that are in use, each with the last number that was tried after it.
+#[derive(Default)]
+struct Taken(FxHashMap<Text, u32>);
+
+impl Taken {
+    /// The name, or with a number if that is taken.
+    fn claim(&mut self, wanted: Text) -> Text {
+        let mut name = wanted.clone();
+        while self.0.contains_key(&name) {
+            name = format!("{wanted}#{}", self.0.entry(wanted.clone()).and_modify(|number| *number += 1).or_default())
+                .into();
+        }
+        self.0.insert(name.clone(), 1);
+        name
+    }
+}
+
+/// The kind belongs to the target column, and OpenLineage gives none to a condition inside its aggregate.
+fn spread_aggregation(edges: &mut [Edge]) {
+    if edges.iter().any(|edge| edge.transformation == Some(Transformation::Aggregation)) {
+        let computed = edges.iter_mut().filter(|edge| edge.transformation == Some(Transformation::Transformation));
+        computed.for_each(|edge| edge.transformation = Some(Transformation::Aggregation));
+    }
 }
 
 struct Tables(BTreeMap<Identity, Table>);
@@ -62,9 +84,9 @@ struct Table {
 
 impl Tables {
     fn new(names: BTreeSet<&Identity>) -> Self {
-        let mut taken = FxHashSet::from_iter([marker::FILE, marker::RESULT].map(Text::from));
+        let mut taken = Taken([marker::FILE, marker::RESULT].map(|id| (id.into(), 1)).into_iter().collect());
         let table = |name: &Identity| {
-            let mut node = Node::new(claim(&mut taken, name.to_string().into()), [""; 0]);
+            let mut node = Node::new(taken.claim(name.to_string().into()), [""; 0]);
             if name.namespace != DEFAULT_NAMESPACE || node.id != name.name {
                 (node.namespace, node.name) = (Some(name.namespace.clone()), Some(name.name.clone()));
             }
@@ -109,7 +131,7 @@ struct Parts {
     edges: Vec<Edge>,
     row_edges: Vec<RowEdge>,
     jobs: Vec<Job>,
-    job_names: FxHashSet<Text>,
+    job_names: Taken,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -126,7 +148,11 @@ impl Parts {
             inputs.iter().for_each(|input| _ = unused.remove(input));
             let job = self.job(name.as_ref(), &inputs, &own, tables);
             for (flow, output) in own.iter().filter_map(|flow| Some((flow, flow.output.as_ref()?))) {
-                flow.links.iter().for_each(|link| self.add_link(link, output, job.as_ref(), tables));
+                for links in flow.links.chunk_by(|a, b| a.column == b.column) {
+                    let first = self.edges.len();
+                    links.iter().for_each(|link| self.add_link(link, output, job.as_ref(), tables));
+                    spread_aggregation(&mut self.edges[first..]);
+                }
                 tables.0.entry(output.clone()).and_modify(|table| table.node.kind = NodeKind::Target);
             }
         }
@@ -136,7 +162,7 @@ impl Parts {
     }
 
     fn job(&mut self, name: Option<&Text>, inputs: &[&Identity], flows: &[&Flow], tables: &Tables) -> Option<Text> {
-        let mut job = Job::new(name.map(|name| claim(&mut self.job_names, name.clone())).unwrap_or_default());
+        let mut job = Job::new(name.map(|name| self.job_names.claim(name.clone())).unwrap_or_default());
         job.namespace = flows.iter().find_map(|flow| Some(flow.job.as_ref()?.namespace.clone()));
         job.inputs = inputs.iter().map(|input| tables.id(input)).collect();
         job.outputs = flows.iter().flat_map(|flow| &flow.output).map(|output| tables.id(output)).collect();
@@ -164,7 +190,7 @@ impl Parts {
             edge.expression =
                 if is_copy { Some(field.clone()) } else { of_value.iter().find_map(|own| own.description.clone()) };
             (edge.certainty, edge.provenance, edge.except) = (link.certainty, link.provenance, link.except.clone());
-            edge.jobs.extend(job.cloned());
+            edge.jobs = job.map(|job| vec![job.clone()]).unwrap_or_default();
             self.edges.push(edge);
         }
         if !of_rows.is_empty() || link.column.is_none() {
@@ -174,7 +200,7 @@ impl Parts {
             edge.kinds = if kinds.is_empty() { edge.kinds } else { kinds };
             edge.conditions = of_rows.iter().filter_map(|usage| usage.description.clone()).collect();
             (edge.certainty, edge.provenance) = (link.certainty, link.provenance);
-            edge.jobs.extend(job.cloned());
+            edge.jobs = job.map(|job| vec![job.clone()]).unwrap_or_default();
             self.row_edges.push(edge);
         }
     }

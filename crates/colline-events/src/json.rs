@@ -10,6 +10,8 @@ use crate::{Event, Key};
 /// serde_json's own limit.
 pub(crate) const MAX_NESTING: usize = 127;
 
+const MAX_VALUES: usize = 1_000_000;
+
 /// A list of more would take far more memory to answer than it took to send.
 const MAX_EVENTS_IN_BODY: usize = 100_000;
 
@@ -87,6 +89,10 @@ fn copy_string<'t>(text: &'t str, out: &mut String) -> &'t str {
 
 /// The same for any order of keys and any way of escaping.
 pub(crate) fn digest(text: &str) -> Result<Key, String> {
+    // Each value can take a hundred times its text once it is read.
+    if text.len() > MAX_VALUES && count_values(text) > MAX_VALUES {
+        return Err(format!("it holds more than {MAX_VALUES} values"));
+    }
     let (mut bytes, mut reader) = (Vec::with_capacity(text.len()), serde_json::Deserializer::from_str(text));
     match Canonical(&mut bytes).deserialize(&mut reader).and_then(|()| reader.end()) {
         Ok(()) => Ok(Key::of(&[&bytes])),
@@ -95,6 +101,17 @@ pub(crate) fn digest(text: &str) -> Result<Key, String> {
         }
         Err(error) => Err(format!("it is not JSON: {}", without_position(&error))),
     }
+}
+
+/// Near enough: one for each comma outside a string.
+fn count_values(mut text: &str) -> usize {
+    let (mut count, mut skipped) = (0, String::new());
+    while let Some(at) = text.bytes().position(|byte| matches!(byte, b'"' | b',')) {
+        count += usize::from(text.as_bytes()[at] == b',');
+        text = if text.as_bytes()[at] == b',' { &text[at + 1..] } else { copy_string(&text[at..], &mut skipped) };
+        skipped.clear();
+    }
+    count
 }
 
 /// A position would be one in the tidy text, which nobody has seen.

@@ -26,6 +26,10 @@ impl Lineage {
             (ours, theirs) => ours.or(theirs),
         };
         self.nodes.append(&mut other.nodes);
+        // A large graph's edges are most of its memory.
+        if self.edges.is_empty() {
+            std::mem::swap(&mut self.edges, &mut other.edges);
+        }
         self.edges.append(&mut other.edges);
         self.row_edges.append(&mut other.row_edges);
         self.jobs.append(&mut other.jobs);

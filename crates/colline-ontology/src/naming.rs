@@ -2,6 +2,7 @@
 
 use heck::ToSnakeCase;
 use rustc_hash::FxHashSet;
+use unicode_normalization::UnicodeNormalization;
 
 const IDENTIFIER_WORDS: [&str; 6] = ["id", "key", "uuid", "guid", "sk", "pk"];
 
@@ -24,8 +25,9 @@ const IRREGULAR: [(&str, &str); 10] = [
     ("heroes", "hero"),
 ];
 
+/// An accent that is a character of its own would end a word.
 pub(crate) fn snake(name: &str) -> String {
-    name.to_snake_case()
+    if name.is_ascii() { name.to_snake_case() } else { name.nfc().collect::<String>().to_snake_case() }
 }
 
 /// Of a name in snake case, whose last word is the one that counts.

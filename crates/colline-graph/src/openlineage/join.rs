@@ -1,11 +1,14 @@
 //! Joins what events report to what the code declares.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::files::read_files_as_datasets;
 use super::namesakes::merge_namesakes;
 use super::{Naming, near_misses};
-use crate::{Category, Diagnostic, Job, Lineage, Text};
+use crate::query::Index;
+use crate::{Category, Diagnostic, Job, Lineage, Node, NodeKind, Text, marker};
 
 const NO_COLUMNS: &str = "a job that reports no column lineage";
 
@@ -35,6 +38,8 @@ pub fn joined(
     read_files_as_datasets(&mut declared, &reported);
 
     let (mut declared, mut reported) = (declared.normalized(), reported.normalized());
+    let strays = columns_that_the_code_lacks(&declared, &reported);
+    reported.diagnostics.extend(strays);
     mark_edges_of_both(&mut declared, &mut reported);
     name_writers(&mut declared, &reported);
     let mut graph = declared.combine(reported);
@@ -42,6 +47,29 @@ pub fn joined(
     let found = [jobs_without_columns(&graph), near_misses::find(&graph, &reported_ids)];
     graph.diagnostics.extend(found.into_iter().flatten());
     graph.normalized()
+}
+
+/// Either the producer's own parser is wrong, or the code is not what ran.
+fn columns_that_the_code_lacks(declared: &Lineage, reported: &Lineage) -> Vec<Diagnostic> {
+    let is_lacking = |(table, column): &(&Text, &Text)| {
+        let is_closed = |node: &&Node| node.kind != NodeKind::Source && node.column(marker::STAR).is_none();
+        **column != marker::STAR
+            && declared.node(table).filter(is_closed).is_some_and(|node| node.column(column).is_none())
+    };
+    let (index, mut found) = (Index::new(reported), BTreeMap::new());
+    for edge in &reported.edges {
+        for end in
+            [(&edge.source, &edge.source_column), (&edge.target, &edge.target_column)].into_iter().filter(is_lacking)
+        {
+            found.extend(index.makers(&edge.source, &edge.target, &edge.jobs).first().map(|job| (end, *job)));
+        }
+    }
+    let diagnostic = |((table, column), job)| {
+        let own = Diagnostic::new(Category::Unresolved, "an event's column lineage")
+            .with_reference(format!("{table}.{column}"));
+        own.with_detail("the code that builds the table gives it no such column; the event's edge is kept").in_job(job)
+    };
+    found.into_iter().map(diagnostic).collect()
 }
 
 /// The code says more of an edge than an event can, so its account is the one that is kept.

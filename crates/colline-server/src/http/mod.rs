@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use colline_graph::openlineage::Naming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
@@ -149,7 +150,8 @@ fn prune_hourly(store: &Store, days: u32, stopped: &mpsc::Receiver<()>, log: &Lo
 
 async fn accept(listener: TcpListener, app: Arc<App>) -> io::Result<()> {
     let (listener, mut stop) = (tokio::net::TcpListener::from_std(listener)?, std::pin::pin!(stop_signal()?));
-    let (service, graceful) = (TowerToHyperService::new(routes::router(app.clone())), GracefulShutdown::new());
+    let (router, graceful) = (TowerToHyperService::new(routes::router(app.clone())), GracefulShutdown::new());
+    let service = service_fn(move |request| router.call(routes::without_last_slash(request)));
     let (mut builder, connections) = (http1::Builder::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
     builder.timer(TokioTimer::new()).header_read_timeout(app.timeout).max_buf_size(128 << 10);
     app.log.say("info", "listening", json!({"url": format!("http://{}", listener.local_addr()?)}));

@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::Router;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{MatchedPath, Path, RawQuery, Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -54,6 +54,17 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(|| async { not_allowed })
         .layer(from_fn_with_state(app.clone(), around))
         .with_state(app)
+}
+
+/// Marquez takes a path with or without a last slash, and its clients use both.
+pub(super) fn without_last_slash<B>(mut request: Request<B>) -> Request<B> {
+    let uri = request.uri();
+    let trimmed = uri
+        .path()
+        .strip_suffix('/')
+        .and_then(|path| format!("{path}?{}", uri.query().unwrap_or_default()).parse::<Uri>().ok());
+    trimmed.filter(|_| uri.path() != "/").into_iter().for_each(|own| *request.uri_mut() = own);
+    request
 }
 
 async fn around(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::{Mutex, PoisonError};
 
 use colline_events::{Entity, Flow, Key};
 use colline_graph::openlineage::joined;
@@ -69,10 +70,12 @@ impl Walk {
     }
 }
 
-fn graph<'e>(view: &View, flows: Vec<Flow>, entities: impl IntoIterator<Item = &'e Entity>) -> Lineage {
-    joined(Lineage::default(), colline_events::graph(flows, entities, &view.naming), &Default::default(), &|name| {
-        name.into()
-    })
+/// The view then has nothing loaded.
+fn graph(view: &mut View, flows: Vec<Flow>, datasets: Vec<Rc<Dataset>>) -> Lineage {
+    view.forget_datasets();
+    let reported = colline_events::graph(flows, datasets.iter().flat_map(|own| &own.entities), &view.naming);
+    drop(datasets);
+    joined(Lineage::default(), reported, &Default::default(), &|name| name.into())
 }
 
 fn everything(view: &mut View) -> Found<Lineage> {
@@ -85,7 +88,7 @@ fn everything(view: &mut View) -> Found<Lineage> {
         let stored: Vec<Entity> = view.session.states("colline_datasets", "key", step)?;
         all.extend(view.datasets(stored.iter().map(|own| &own.identity))?);
     }
-    Ok(graph(view, flows, all.iter().flat_map(|own| &own.entities)))
+    Ok(graph(view, flows, all))
 }
 
 fn part(view: &mut View, id: &str, depth: u32) -> Found<Lineage> {
@@ -104,7 +107,7 @@ fn part(view: &mut View, id: &str, depth: u32) -> Found<Lineage> {
     let flows: Vec<Flow> =
         walk.flows.into_values().flatten().filter(|(_, is_kept)| *is_kept).map(|(flow, _)| flow).collect();
     let touched = view.datasets(super::jobs::ends(&flows).into_iter().flatten())?;
-    let lineage = graph(view, flows, touched.iter().chain(&above).flat_map(|own| &own.entities));
+    let lineage = graph(view, flows, [touched, above].concat());
     let Node::Field(dataset, field) = node else { return Ok(lineage) };
     let column =
         lineage.find(&format!("{}.{field}", dataset.identity)).ok().filter(|found: &Subject| found.column.is_some());
@@ -112,6 +115,9 @@ fn part(view: &mut View, id: &str, depth: u32) -> Found<Lineage> {
 }
 
 pub(super) fn around(view: &mut View, question: &Question) -> Found<Vec<u8>> {
+    // A document can be most of the server's memory, so one is made at a time.
+    static MAKING: Mutex<()> = Mutex::new(());
+    let _making = MAKING.lock().unwrap_or_else(PoisonError::into_inner);
     let lineage = match question.text("nodeId") {
         Some(id) => part(view, id, question.depth(u32::MAX)?)?,
         None => everything(view)?,

@@ -71,6 +71,10 @@ impl<'s> View<'s> {
         Ok(found.into_values().cloned().collect())
     }
 
+    pub(super) fn forget_datasets(&mut self) {
+        self.datasets = FxHashMap::default();
+    }
+
     /// It must be loaded.
     pub(super) fn dataset(&self, name: &Identity) -> &Rc<Dataset> {
         &self.datasets[&Key::of_name(name)]

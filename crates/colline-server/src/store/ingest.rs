@@ -19,7 +19,6 @@ const MAX_FOLDED_BYTES: usize = 2_000;
 pub(super) type Rows = BTreeSet<Vec<Value>>;
 
 pub(super) fn ingest(session: &mut dyn Session, mut events: Vec<Event>, interpreter: &mut Interpreter) -> Stored<()> {
-    schema::checked_version(session)?;
     interpreter.naming = schema::naming(session)?;
     events.sort_unstable_by_key(|event| (event.time, event.digest));
     events.dedup_by_key(|event| event.digest);

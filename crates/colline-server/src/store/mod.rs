@@ -16,6 +16,7 @@ use colline_events::{Event, Interpreter, Time};
 use colline_graph::openlineage::Naming;
 
 pub(crate) use self::ingest::{full_job_name, version_id};
+pub(crate) use self::schema::naming;
 pub(crate) use self::session::{Row, Session, Value};
 pub(crate) use self::writer::{Submission, Writer};
 
@@ -124,10 +125,6 @@ impl Store {
             }
         }
     }
-}
-
-pub(crate) fn naming(session: &mut dyn Session) -> Stored<Naming> {
-    schema::naming(session)
 }
 
 /// `after` is the time and digest of the last event that was given.

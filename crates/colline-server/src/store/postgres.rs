@@ -10,7 +10,8 @@ use super::{Access, Row, Session, StoreError, Stored, Value};
 /// keep the others waiting. A plan that was made while a table was small would scan it ever after, so scans are off.
 const SETTINGS: &str = "set lock_timeout = '20s'; set idle_in_transaction_session_timeout = '60s'; set jit = off;
     set enable_seqscan = off;
-    select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'";
+    select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
+    select set_config(name, 'lz4', false) from pg_settings where name = 'default_toast_compression' and 'lz4' = any(enumvals)";
 
 /// The number is "colline" in ASCII.
 const BEGIN_WRITING: &str = "begin isolation level read committed; select pg_advisory_xact_lock(27988534045273701)";

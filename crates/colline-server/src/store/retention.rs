@@ -54,7 +54,6 @@ impl Store {
 }
 
 fn delete(session: &mut dyn Session, (table, is_old): (&Table, &str), keys: Vec<Row>, before: Time) -> Stored<u64> {
-    schema::checked_version(session)?;
     let (naming, is_old) = (schema::naming(session)?, is_old.replace("$T", &format!("${}", table.key.len() + 1)));
     let returned = if table.name == EVENTS.name { "time" } else { "state" };
     let sql = format!("delete from {} where {} and {is_old} returning {returned}", table.name, table.has_key());

@@ -1,7 +1,6 @@
 //! The tables, their versions, and the settings that are kept with them.
 
 use colline_graph::openlineage::Naming;
-use serde::de::DeserializeOwned;
 
 use super::session::Table;
 use super::{Session, StoreError, Stored};
@@ -43,24 +42,21 @@ pub(super) const VERSIONS: Table =
 
 pub(super) const DERIVED: [Table; 8] = [JOBS, DATASETS, RUNS, HISTORY, SLOTS, LINKS, SYMLINKS, VERSIONS];
 
-fn setting<T: DeserializeOwned + Default>(session: &mut dyn Session, name: &str) -> Stored<T> {
-    let rows = session.query("select value from colline_settings where name = $1", &[name.into()])?;
-    rows.first().map_or(Ok(T::default()), |row| row.json(0))
-}
-
-/// A server that is already running must stop writing once a newer one has changed the tables.
-pub(super) fn checked_version(session: &mut dyn Session) -> Stored<usize> {
-    match setting(session, "version")? {
+/// Its version and its naming. A server that is already running must stop once a newer one has changed the tables.
+fn settings(session: &mut dyn Session) -> Stored<(usize, Naming)> {
+    let rows = session.query("select name, value from colline_settings", &[])?;
+    let row = |name: &str| rows.iter().find(|row| row.bytes(0) == name.as_bytes());
+    match row("version").map_or(Ok(0), |row| row.json(1))? {
         newer if newer > MIGRATIONS.len() => Err(StoreError(format!(
             "it has version {newer}, from a later colline; this one knows versions up to {}",
             MIGRATIONS.len()
         ))),
-        version => Ok(version),
+        version => Ok((version, row("naming").map_or(Ok(Naming::default()), |row| row.json(1))?)),
     }
 }
 
 fn version(session: &mut dyn Session) -> Stored<usize> {
-    if session.has_table(SETTINGS.name)? { checked_version(session) } else { Ok(0) }
+    if session.has_table(SETTINGS.name)? { Ok(settings(session)?.0) } else { Ok(0) }
 }
 
 pub(super) fn is_current(session: &mut dyn Session) -> Stored<bool> {
@@ -72,8 +68,9 @@ pub(super) fn migrate(session: &mut dyn Session) -> Stored<()> {
     session.put(&SETTINGS, vec![vec!["version".into(), MIGRATIONS.len().to_string().as_str().into()]])
 }
 
-pub(super) fn naming(session: &mut dyn Session) -> Stored<Naming> {
-    setting(session, "naming")
+/// Every transaction starts with this, and so checks the version.
+pub(crate) fn naming(session: &mut dyn Session) -> Stored<Naming> {
+    Ok(settings(session)?.1)
 }
 
 pub(super) fn set_naming(session: &mut dyn Session, naming: &Naming) -> Stored<()> {

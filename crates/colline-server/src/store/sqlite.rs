@@ -1,9 +1,9 @@
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use colline_events::Key;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{CachedStatement, Connection, OpenFlags, ToSql, params_from_iter};
+use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
 use super::session::Table;
 use super::{Access, Row, Session, StoreError, Stored, Value};
@@ -38,7 +38,14 @@ impl Sqlite {
         let connection = Connection::open_with_flags(Path::new(".").join(file), flags)?;
         connection.busy_timeout(WAIT_FOR_WRITER)?;
         connection.set_prepared_statement_cache_capacity(64);
-        connection.execute_batch(SETTINGS)?;
+        // Two processes that both turn a new file to WAL do not wait for each other.
+        let start = Instant::now();
+        while let Err(error) = connection.execute_batch(SETTINGS) {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > WAIT_FOR_WRITER {
+                return Err(error.into());
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
         Ok(Self(connection))
     }
 
@@ -93,6 +100,7 @@ impl Session for Sqlite {
     }
 
     fn has_table(&mut self, name: &str) -> Stored<bool> {
-        Ok(self.0.table_exists(None, name)?)
+        // `table_exists` could answer from a cache that is older than the lock.
+        Ok(self.0.prepare("select 1 from sqlite_schema where name = ?")?.exists([name])?)
     }
 }

@@ -72,11 +72,21 @@ impl<'a> Composer<'a> {
                 None => Maker::Query(build),
             },
             _ if node.is_none_or(|node| node.temporary) => fault("M2", "is not a table that lasts"),
-            _ if writes.is_empty() && node.is_some_and(|node| node.kind != NodeKind::Source) => {
+            _ if writes.is_empty()
+                && node.is_some_and(|node| node.kind != NodeKind::Source)
+                && !self.is_loaded_by_events(table) =>
+            {
                 fault("M2", "is built by SQL that is not among the paths")
             }
             _ => Maker::Source,
         }
+    }
+
+    /// Only jobs that events report fill it, so to the SQL it is a source.
+    fn is_loaded_by_events(&self, table: &Text) -> bool {
+        let writers = || self.lineage.jobs().iter().filter(|job| job.outputs.contains(table));
+        writers().any(|job| job.namespace.is_some())
+            && writers().all(|job| job.namespace.is_some() || job.inputs.is_empty())
     }
 
     pub(super) fn facts(&self, statement: usize) -> &StatementFacts {

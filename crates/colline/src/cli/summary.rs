@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use colline::{Certainty, Lineage, Node, NodeKind, Text, marker};
+use colline::{Certainty, Lineage, Node, NodeKind, Provenance, Text, marker};
 use colline_project::Analysis;
 
 use super::diagnostics;
@@ -67,6 +67,11 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
     let (edges, row_edges) =
         (counted(lineage.edges().len(), "column edge"), counted(lineage.row_edges().len(), "row edge"));
     writeln!(out, "{edges} ({exact} exact, {inferred} inferred, {ambiguous} ambiguous) and {row_edges}.")?;
+    let [declared, observed, both] = [Provenance::Declared, Provenance::Observed, Provenance::Both]
+        .map(|provenance| lineage.edges().iter().filter(|edge| edge.provenance == provenance).count());
+    if observed + both > 0 {
+        writeln!(out, "Of the column edges, {declared} are declared, {observed} observed in runs, and {both} both.")?;
+    }
     if star_edges(lineage) > 0 {
         writeln!(out, "{} from a star that could not be expanded.", counted(star_edges(lineage), "edge"))?;
     }

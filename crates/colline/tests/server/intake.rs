@@ -87,7 +87,14 @@ fn a_bad_body_gets_400_and_its_cause() {
             "nested",
         ),
     ];
-    cases.into_iter().for_each(|(body, cause)| server.send("POST", "lineage", &[], body).assert_refused(400, cause));
+    let many = |item: &str, count| {
+        with(&format!(r#""job":{{"namespace":"n","name":"j"}},"inputs":[{}]"#, vec![item; count].join(",")))
+    };
+    let too_many = [(many("0", 1_000_001), "values"), (many(r#"{"namespace":"n","name":"d"}"#, 50_001), "datasets")];
+    cases
+        .into_iter()
+        .chain(too_many)
+        .for_each(|(body, cause)| server.send("POST", "lineage", &[], body).assert_refused(400, cause));
     server.send("POST", "lineage", GZIP, "{}").assert_refused(400, "not gzip");
     server.send("POST", "lineage", &[("Content-Encoding", "br")], "{}").assert_refused(415, "gzip");
     server.send("DELETE", "namespaces/n", &[], ()).assert_refused(405, "method");

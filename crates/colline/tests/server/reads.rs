@@ -94,7 +94,7 @@ fn lists_are_paged_and_searched(database: &str) {
     );
     assert_eq!(each(&server.get("jobs?offset=2")["jobs"], "/name"), ["Load_orders", "sum"]);
     assert_eq!(server.get("namespaces/db/jobs")["totalCount"], 0);
-    let found = |query: &str| each(&server.get(&format!("search?{query}"))["results"], "/nodeId");
+    let found = |query: &str| each(&server.get(&format!("search/?{query}"))["results"], "/nodeId");
     assert_eq!(found("q=ORDERS"), ["job:etl:Load_orders", "dataset:db:orders"]);
     assert_eq!([found("q=orders&filter=DATASET"), found("q=orders&namespace=db")], [["dataset:db:orders"]; 2]);
     assert_eq!([found("q=%25"), found("q=c_d")], [["job:etl:a%b"], ["dataset:db:c_d"]]);
