@@ -23,7 +23,8 @@ from statistics import median
 
 import peer
 
-RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "target")) / "release"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "target"))
+RELEASE = TARGET / os.environ.get("COLLINE_PROFILE", "release")
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
 DIALECT, ROUNDS = "duckdb", 5
 BARE, SERIAL = "bare sqlparser parse", "colline, repeated, 1 thread"

@@ -7,8 +7,8 @@ use colline_graph::{DataFile, Definitions, Edge, Identity, Lineage, Node, NodeKi
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-const PRODUCER: &str = concat!("urn:colline:", env!("CARGO_PKG_VERSION"));
-const SPECIFICATION: &str = "https://openlineage.io/spec";
+pub const PRODUCER: &str = concat!("urn:colline:", env!("CARGO_PKG_VERSION"));
+pub const SPECIFICATION: &str = "https://openlineage.io/spec";
 
 pub struct EventOptions {
     /// The namespace of the jobs. Without one it is the graph's.
@@ -59,7 +59,7 @@ fn written_files(edge: &Edge) -> &[DataFile] {
     if edge.source == marker::FILE { &edge.target_files } else { &edge.files }
 }
 
-fn facet(version: &str, name: &str, mut content: Json) -> Json {
+pub fn facet(version: &str, name: &str, mut content: Json) -> Json {
     content["_producer"] = PRODUCER.into();
     content["_schemaURL"] = format!("{SPECIFICATION}/facets/{version}/{name}.json#/$defs/{name}").into();
     content

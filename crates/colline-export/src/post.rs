@@ -25,6 +25,7 @@ pub struct Backend {
     /// The address without its user, its password or its query.
     shown: String,
     api_key: Option<String>,
+    is_patient: bool,
 }
 
 impl Backend {
@@ -54,7 +55,19 @@ impl Backend {
             .timeout_global(Some(TIMEOUT))
             .http_status_as_error(false)
             .max_redirects(0);
-        Ok(Self { agent: config.build().into(), url, shown, api_key: api_key.map(|key| key.trim().into()) })
+        Ok(Self {
+            agent: config.build().into(),
+            url,
+            shown,
+            api_key: api_key.map(|key| key.trim().into()),
+            is_patient: true,
+        })
+    }
+
+    /// For when a job is kept waiting: it tries twice more within a second, and not after a time-out.
+    #[must_use]
+    pub fn impatient(self) -> Self {
+        Self { is_patient: false, ..self }
     }
 
     fn with_key<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
@@ -94,7 +107,10 @@ impl Backend {
 
     /// Retries after a lost connection and after 500, 502, 503 and 504; after 429 only if the server says when.
     pub fn post(&self, event: &Json) -> Result<(), String> {
-        let (body, mut waits) = (event.to_string(), WAITS.into_iter().map(Duration::from_millis));
+        let (body, mut waits) = (
+            event.to_string(),
+            WAITS.into_iter().take(if self.is_patient { WAITS.len() } else { 2 }).map(Duration::from_millis),
+        );
         loop {
             let request = self.with_key(self.agent.post(&self.url).content_type("application/json"));
             let (cause, asked, is_passing) = match request.send(&body) {
@@ -113,10 +129,16 @@ impl Backend {
                         matches!(status, 500 | 502..=504) || (status == 429 && asked.is_some()),
                     )
                 }
-                Err(error) => (described(&error), None, !is_malformed(&error)),
+                Err(error) => (
+                    described(&error),
+                    None,
+                    !is_malformed(&error) && (self.is_patient || !matches!(error, ureq::Error::Timeout(_))),
+                ),
             };
             match waits.next().filter(|_| is_passing) {
-                Some(wait) => std::thread::sleep(asked.map_or(wait, |asked| asked.min(LONGEST_ASKED_WAIT))),
+                Some(wait) => std::thread::sleep(
+                    asked.filter(|_| self.is_patient).map_or(wait, |asked| asked.min(LONGEST_ASKED_WAIT)),
+                ),
                 None => return Err(cause),
             }
         }

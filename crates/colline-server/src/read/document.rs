@@ -1,6 +1,7 @@
 //! colline's own lineage document.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 
@@ -122,9 +123,22 @@ pub(super) fn around(view: &mut View, question: &Question) -> Found<Vec<u8>> {
         Some(id) => part(view, id, question.depth(u32::MAX)?)?,
         None => everything(view)?,
     };
-    let mut bytes = Vec::new();
-    lineage
-        .write_json(&mut bytes, JsonOptions::default().compact(true))
-        .map_err(|cause| Refusal::unavailable(cause.to_string()))?;
+    // A vector that grew as it was written would take up to three times the document's size.
+    let (mut length, options) = (Length(0), JsonOptions::default().compact(true));
+    let mut bytes = Vec::with_capacity(lineage.write_json(&mut length, options).map_or(0, |()| length.0));
+    lineage.write_json(&mut bytes, options).map_err(|cause| Refusal::unavailable(cause.to_string()))?;
     Ok(bytes)
+}
+
+struct Length(usize);
+
+impl io::Write for Length {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

@@ -5,6 +5,7 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::inputs::{Inputs, Options, pair};
+use super::run::Run;
 use super::serve::{Serve, StoreAction};
 
 /// Column-level data lineage from SQL, with no warehouse and no build step.
@@ -86,6 +87,8 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Run a command, and report what its Python reads and writes as OpenLineage events
+    Run(Run),
     /// Collect OpenLineage events over HTTP, and answer Marquez's read routes
     Serve(Serve),
     /// Export, rebuild or prune the server's database

@@ -12,6 +12,7 @@ mod plugin;
 mod questions;
 mod render;
 mod report;
+mod run;
 mod serve;
 mod summary;
 mod verify;
@@ -89,6 +90,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Export(export) => export::run(export),
         Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
+        Command::Run(arguments) => run::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Store(action) => serve::maintain(action),
         Command::Completions { shell } => {

@@ -1,0 +1,93 @@
+"""Files that Python itself opens or renames, and the names of files and addresses."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from .spool import forget, guarded, is_new, note, open_spools
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Fields = tuple[tuple[str, str], ...]
+
+SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+USUAL_PORTS = {"http": ":80", "https": ":443"}
+
+
+def of_address(url: str) -> tuple[str, str]:
+    """Its namespace and name, with no user, password, query or fragment."""
+    scheme, _, rest = url.partition("://")
+    scheme = SCHEMES.get(scheme.lower(), scheme.lower())
+    if scheme == "file":
+        return "file", "/" + rest.partition("/")[2]
+    authority, _, path = rest.partition("#")[0].partition("?")[0].partition("/")
+    user, _, host = authority.rpartition("@")
+    if scheme in USUAL_PORTS:
+        return f"{scheme}://{host.lower().removesuffix(USUAL_PORTS[scheme])}", "/" + path.partition(";")[0]
+    # Azure names a container so.
+    return f"{scheme}://{authority if user and ':' not in user else host}", path
+
+
+def note_dataset(kind: str, dataset: tuple[str, str], fields: Fields = ()) -> None:
+    note((kind, dataset, fields), kind=kind, namespace=dataset[0], name=dataset[1], fields=fields)
+
+
+def note_location(kind: str, location: Any, fields: Fields = ()) -> None:
+    """What a library was given: a path, a pattern, an address, an open file or a list. Anything else is in memory."""
+    if isinstance(location, (list, tuple)):
+        for one in location:
+            note_location(kind, one, fields)
+        return
+    path = location if isinstance(location, (str, os.PathLike)) else getattr(location, "name", None)
+    if not isinstance(path, (str, os.PathLike)) or "\n" in (path := os.fsdecode(path)):
+        return
+    if "://" in path and path.partition("://")[0].isalnum():
+        note_dataset(kind, of_address(path), fields)
+    elif os.path.exists(path := os.path.expanduser(path)):
+        note_dataset(kind, ("file", os.path.abspath(path)), fields)
+    elif kind == "read" and len(path) < 1_000 and any(mark in path for mark in "*?["):
+        import glob
+
+        note_location(kind, [found for found in sorted(glob.glob(path, recursive=True)) if found != path], fields)
+
+
+def _opened(path: Any, _mode: object, flags: int) -> None:
+    """This comes before the file is opened, so it must foresee a failure."""
+    if isinstance(path, int) or "__pycache__" in (path := os.fsdecode(path)):
+        return
+    dataset = "file", os.path.abspath(path)
+    writes = flags & (os.O_WRONLY | os.O_RDWR)
+    reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL)
+    if reads and is_new(("read", dataset, ())) and os.path.isfile(path) and os.access(path, os.R_OK):
+        note_dataset("read", dataset)
+    if writes and is_new(("write", dataset, ())):
+        if os.path.exists(path):
+            succeeds = os.path.isfile(path) and not flags & os.O_EXCL and os.access(path, os.W_OK)
+        else:
+            succeeds = bool(flags & os.O_CREAT) and os.access(os.path.dirname(dataset[1]), os.W_OK)
+        if succeeds:
+            note_dataset("write", dataset)
+
+
+def _renamed(source: Any, target: Any, *_folders: object) -> None:
+    source, target = os.path.abspath(os.fsdecode(source)), os.path.abspath(os.fsdecode(target))
+    if "__pycache__" not in source and os.path.exists(source) and os.path.isdir(os.path.dirname(target)):
+        note(("rename", source, target), kind="rename", source=source, target=target, is_folder=os.path.isdir(source))
+        forget(("write", ("file", source), ()))
+
+
+def _audit(event: str, arguments: tuple[object, ...]) -> None:
+    if event in ("open", "os.rename"):
+        try:
+            if open_spools:
+                guarded(_opened if event == "open" else _renamed, *arguments)
+        except (RecursionError, TypeError):
+            # The stack is full, or Python is taking its modules apart. An error here would fail the job's own call.
+            pass
+
+
+def install() -> None:
+    sys.addaudithook(_audit)

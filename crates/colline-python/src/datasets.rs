@@ -1,0 +1,135 @@
+//! What a run read and wrote, from the tracker's observations.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use colline_export::facet;
+use colline_graph::{Identity, Text};
+use serde_json::{Map, Value as Json, json};
+
+use crate::filter::Filter;
+use crate::spool::{Access, Fields, Record};
+use crate::sql::Statements;
+
+/// Half of what a colline server takes in one event.
+const MAX_DATASETS: usize = 25_000;
+
+/// Each with its facets.
+pub(crate) type Side = BTreeMap<Identity, Map<String, Json>>;
+
+#[derive(Default)]
+pub(crate) struct Datasets {
+    pub inputs: Side,
+    pub outputs: Side,
+    /// What the SQL's analysis could not work out.
+    pub gaps: Vec<String>,
+    /// Why there may be more datasets than these.
+    pub faults: Vec<String>,
+    pub processes: usize,
+    /// Files that the job wrote and then renamed. One that is written again in the same way is not noted again.
+    renamed: Side,
+}
+
+pub(crate) fn file(path: impl Into<Text>) -> Identity {
+    Identity::new("file", path)
+}
+
+pub(crate) fn schema_facet(fields: &Fields) -> Json {
+    let field = |(name, kind): &(Text, Text)| {
+        if kind.is_empty() { json!({"name": name}) } else { json!({"name": name, "type": kind}) }
+    };
+    facet("1-2-0", "SchemaDatasetFacet", json!({"fields": fields.iter().map(field).collect::<Json>()}))
+}
+
+impl Datasets {
+    pub(crate) fn failed(fault: String) -> Self {
+        Self { faults: vec![fault], ..Self::default() }
+    }
+
+    pub(crate) fn of(records: impl Iterator<Item = Record>, job: &str, filter: &mut Filter) -> Self {
+        let (mut all, mut statements) = (Self::default(), Statements::default());
+        let mut renames = Vec::new();
+        for record in records {
+            match record {
+                Record::Process { library } => {
+                    all.processes += 1;
+                    filter.libraries.extend(Some(library).filter(|own| !filter.libraries.contains(own)));
+                }
+                Record::Read(access) => add(&mut all.inputs, access, false),
+                Record::Write(access) => add(&mut all.outputs, access, true),
+                Record::Rename { source, target, is_folder } => {
+                    renames.extend(all.rename(&source, &target, is_folder).then_some((source, target)))
+                }
+                Record::Sql(statement) => statements.add(statement),
+                Record::Table { namespace, parts, fields } => statements.add_table(namespace, parts, fields),
+                Record::Fault { detail } => all.faults.push(detail),
+            }
+        }
+        statements.add_datasets(job, &mut all);
+        // SQL's files are known only now. One that nothing here wrote has been moved, as into an archive.
+        for (source, target) in renames {
+            if all.rename(&source, &target, false) && !Path::new(source.as_str()).exists() {
+                all.inputs.entry(file(source)).or_default();
+                all.outputs.entry(file(target)).or_default();
+            }
+        }
+        all.drop_what_is_not_data(filter);
+        all
+    }
+
+    /// Says whether the job is not known to have written the source.
+    fn rename(&mut self, source: &Text, target: &Text, is_folder: bool) -> bool {
+        let inside = self.outputs.range(file(format!("{source}/"))..file(format!("{source}0"))).filter(|_| is_folder);
+        let moved: Vec<Identity> = inside.map(|(own, _)| own.clone()).chain([file(source)]).collect();
+        let mut is_unknown = true;
+        for own in moved {
+            let (earlier, latest) = (self.renamed.remove(&own), self.outputs.remove(&own));
+            if earlier.is_some() || latest.is_some() {
+                let facets: Map<String, Json> = earlier.into_iter().chain(latest).flatten().collect();
+                self.outputs
+                    .entry(file(format!("{target}{}", &own.name[source.len()..])))
+                    .or_default()
+                    .extend(facets.clone());
+                self.renamed.insert(own, facets);
+                is_unknown = false;
+            }
+        }
+        is_unknown
+    }
+
+    fn drop_what_is_not_data(&mut self, filter: &Filter) {
+        let is_gone = |own: &Identity| own.namespace == "file" && !Path::new(own.name.as_str()).exists();
+        for scratch in self.outputs.keys().chain(self.renamed.keys()).filter(|own| is_gone(own)) {
+            self.inputs.remove(scratch);
+        }
+        self.outputs.retain(|own, _| !is_gone(own));
+        for side in [&mut self.inputs, &mut self.outputs] {
+            side.retain(|own, _| filter.keeps(own));
+            // A folder that a library takes as one dataset stands for its files.
+            let is_part = |own: &&Identity| {
+                own.namespace == "file"
+                    && Path::new(own.name.as_str())
+                        .ancestors()
+                        .skip(1)
+                        .any(|folder| side.contains_key(&file(&*folder.to_string_lossy())))
+            };
+            let parts: Vec<Identity> = side.keys().filter(is_part).cloned().collect();
+            parts.iter().for_each(|part| drop(side.remove(part)));
+            if let Some(first) = side.keys().nth(MAX_DATASETS).cloned() {
+                self.faults.push(format!(
+                    "{} datasets past the first {MAX_DATASETS} are left out",
+                    side.split_off(&first).len()
+                ));
+            }
+        }
+    }
+}
+
+/// An output has the columns that it was last given, and an input all that were read.
+fn add(side: &mut Side, Access { namespace, name, fields }: Access, is_output: bool) {
+    let facets = side.entry(Identity::new(namespace, name)).or_default();
+    let known = facets.get("schema").and_then(|own| own["fields"].as_array()).map_or(0, Vec::len);
+    if fields.len() > if is_output { 0 } else { known } {
+        facets.insert("schema".into(), schema_facet(&fields));
+    }
+}

@@ -1,0 +1,16 @@
+//! Tracks what Python jobs read and write.
+//!
+//! The tracker in `python/` only adds observations to a spool file. A watcher, which is a process of its own, makes events
+//! of those, so neither a slow backend nor the job's death can touch them. `colline run` and `colline.track` both start one.
+
+mod datasets;
+mod delivery;
+mod filter;
+mod job;
+mod run_events;
+mod spool;
+mod sql;
+mod watcher;
+
+pub use job::run_job;
+pub use watcher::{Options, watch};

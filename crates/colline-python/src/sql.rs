@@ -1,0 +1,215 @@
+//! The tables and column lineage of the SQL that a job ran. The SQL itself goes no further.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, PathBuf};
+
+use colline_export::{EventOptions, events};
+use colline_graph::openlineage::{stored_column, stored_name};
+use colline_graph::{Column, Identity, Lineage, Node, Text, marker, name_parts};
+use colline_sql::{Catalog, CatalogTable, MemoryCatalog, Script, Settings, Workers};
+use indexmap::IndexMap;
+use serde_json::{Map, Value as Json};
+
+use crate::datasets::{Datasets, file, schema_facet};
+use crate::spool::{Fields, Session, Statement};
+
+/// Drivers and libraries ask these about the database itself.
+const SYSTEM_SCHEMAS: [&str; 2] = ["information_schema", "pg_catalog"];
+const SYSTEM_PREFIXES: [&str; 4] = ["pg_", "sqlite_", "duckdb_", "snowpark_temp_"];
+
+#[derive(Default)]
+pub(crate) struct Statements {
+    /// In the order in which they first ran.
+    sessions: IndexMap<Session, Vec<Statement>>,
+    catalogs: BTreeMap<Text, MemoryCatalog>,
+}
+
+impl Statements {
+    pub(crate) fn add(&mut self, statement: Statement) {
+        self.sessions.entry(statement.session.clone()).or_default().push(statement);
+    }
+
+    pub(crate) fn add_table(&mut self, namespace: Text, parts: Vec<Text>, fields: Fields) {
+        let mut table = CatalogTable::new(fields.into_iter().map(|(name, kind)| Column::new(name).with_type(kind)));
+        table.name = parts;
+        self.catalogs.entry(namespace).or_default().insert("", table);
+    }
+
+    pub(crate) fn add_datasets(mut self, job: &str, datasets: &mut Datasets) {
+        if self.sessions.is_empty() {
+            return;
+        }
+        let workers = match Workers::new(1) {
+            Ok(workers) => workers,
+            Err(cause) => return datasets.faults.push(format!("its SQL could not be read: {cause}")),
+        };
+        for (session, statements) in &self.sessions {
+            let (namespace, dialect, default_database, default_schema) = session.place.clone();
+            let catalog = self.catalogs.entry(namespace.as_str().into()).or_default();
+            let namespace =
+                Some(if namespace.ends_with(":memory:") { format!("{namespace}/{job}") } else { namespace });
+            let settings = Settings {
+                dialect: dialect.parse().unwrap_or_default(),
+                default_database,
+                default_schema,
+                namespace,
+                ..Settings::default()
+            };
+            let analyse = |texts: Vec<&str>, catalog: &MemoryCatalog| {
+                let script = Script::new(None, [&[session.setting.as_str()], &texts[..]].concat().join("\n;\n"));
+                colline_sql::analyze(vec![script], &settings, catalog, &workers).0
+            };
+            for statement in statements.iter().filter(|own| !own.columns.is_empty()) {
+                if let Some(table) = starred_table(&analyse(vec![&statement.text], catalog)) {
+                    catalog.insert(&table, CatalogTable::new(&statement.columns));
+                }
+            }
+            let lineage = analyse(
+                statements.iter().filter(|own| !own.is_described).map(|own| own.text.as_str()).collect(),
+                catalog,
+            );
+            let frames = statements.iter().flat_map(|own| &own.frames).collect();
+            Analysed { lineage: &lineage.without_temporary(), session, catalog, frames }.add_to(datasets);
+        }
+    }
+}
+
+/// The table whose columns are exactly those of the query.
+fn starred_table(lineage: &Lineage) -> Option<Text> {
+    let is_one_star = lineage.node(marker::RESULT)?.columns.len() == 1 && lineage.diagnostics().is_empty();
+    let [edge] = lineage.edges() else { return None };
+    let is_whole = edge.source_column == marker::STAR && edge.target_column == marker::STAR && edge.except.is_empty();
+    (is_one_star && is_whole && edge.source != marker::FILE).then(|| edge.source.clone())
+}
+
+/// The text with its strings emptied, since any of them could be a secret.
+fn without_strings(text: &str) -> String {
+    let pieces = text.replace("\\\\", "").replace("\\'", "").replace("''", "").replace("$$", "'");
+    pieces.split('\'').enumerate().map(|(at, piece)| if at % 2 == 0 { piece } else { "'?'" }).collect()
+}
+
+struct Analysed<'a> {
+    lineage: &'a Lineage,
+    session: &'a Session,
+    catalog: &'a MemoryCatalog,
+    frames: BTreeSet<&'a Text>,
+}
+
+impl Analysed<'_> {
+    fn listed(&self, node: &Node) -> Option<CatalogTable> {
+        self.catalog.table(&name_parts(&node.id).iter().map(|(part, _)| *part).collect::<Vec<_>>()).ok().flatten()
+    }
+
+    fn is_dataset(&self, node: &Node, written: &BTreeSet<&Text>) -> bool {
+        let parts = name_parts(&node.id);
+        let name = parts.last().map_or("", |(name, _)| name);
+        let is_known =
+            self.listed(node).is_some() || (written.contains(&node.id) && !name.starts_with("snowpark_temp_"));
+        let is_other =
+            SYSTEM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || self.frames.contains(&Text::from(name));
+        ![marker::FILE, marker::RESULT].contains(&node.id.as_str())
+            && !parts.iter().any(|(part, _)| SYSTEM_SCHEMAS.contains(part))
+            && (is_known || !is_other)
+    }
+
+    /// A file as the rest of the job names it. A pipe to the client, or a stage, is none.
+    fn file(&self, dataset: &Identity) -> Option<Identity> {
+        match dataset.namespace.as_str() {
+            "stage" => None,
+            "file" if ["stdin", "stdout"].contains(&dataset.name.to_lowercase().as_str()) => None,
+            // A parameter stands for it, and the tracker has noted its value.
+            "file" if dataset.name.starts_with(['?', '$']) => None,
+            "file" => {
+                let mut path = PathBuf::new();
+                for part in self.session.folder.join(dataset.name.as_str()).components() {
+                    if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
+                }
+                Some(file(&*path.to_string_lossy()))
+            }
+            _ => Some(dataset.clone()),
+        }
+    }
+
+    fn add_to(&self, datasets: &mut Datasets) {
+        let jobs = self.lineage.jobs();
+        let (read, written): (BTreeSet<&Text>, BTreeSet<&Text>) =
+            (jobs.iter().flat_map(|job| &job.inputs).collect(), jobs.iter().flat_map(|job| &job.outputs).collect());
+        let mut tables = BTreeSet::new();
+        for node in self.lineage.nodes().iter().filter(|node| self.is_dataset(node, &written)) {
+            let name = stored_name(self.lineage, node);
+            let field = |own: Column| (own.name, own.data_type.unwrap_or_default());
+            let is_declared = written.contains(&node.id)
+                && !node.columns.is_empty()
+                && node.columns.iter().all(|own| own.data_type.is_some());
+            let declared = node
+                .columns
+                .iter()
+                .map(|own| (stored_column(self.lineage, &node.id, &own.name).into(), field(own.clone()).1));
+            let listed = self.listed(node).map(|table| table.columns.into_iter().map(field).collect());
+            let schema = listed.or(is_declared.then(|| declared.collect())).as_ref().map(schema_facet);
+            for (ids, side) in [(&read, &mut datasets.inputs), (&written, &mut datasets.outputs)] {
+                if ids.contains(&node.id) {
+                    side.entry(name.clone()).or_default().extend(schema.clone().map(|own| ("schema".into(), own)));
+                }
+            }
+            tables.insert(name);
+        }
+        let named = |json: &Json| {
+            let own = Identity::new(json["namespace"].as_str()?, json["name"].as_str()?);
+            if own.namespace == self.lineage.namespace() { tables.get(&own).cloned() } else { self.file(&own) }
+        };
+        let files = self.lineage.edges().iter().filter(|edge| edge.source == marker::FILE).flat_map(|edge| &edge.files);
+        for own in files.filter_map(|own| self.file(&Identity::new(&own.namespace, &own.name))) {
+            datasets.inputs.entry(own).or_default();
+        }
+        for mut event in events(self.lineage, &EventOptions { job_namespace: None, time: None }) {
+            if let (Some(output), Json::Object(facets)) =
+                (named(&event["outputs"][0]), event["outputs"][0]["facets"].take())
+            {
+                add_facets(datasets.outputs.entry(output).or_default(), facets, &named);
+            }
+        }
+        datasets.gaps.extend(self.lineage.diagnostics().iter().map(|own| {
+            let mut shown = own.clone();
+            // A syntax error quotes the token that it met.
+            shown.detail = shown.detail.filter(|_| own.category != colline_graph::Category::Syntax);
+            without_strings(&format!("{}: {shown}", own.job.as_deref().unwrap_or("a statement")))
+        }));
+    }
+}
+
+/// Several sessions may write one table.
+fn add_facets(known: &mut Map<String, Json>, mut facets: Map<String, Json>, named: &dyn Fn(&Json) -> Option<Identity>) {
+    if let Some(schema) =
+        facets.remove("schema").filter(|own| own["fields"].as_array().is_some_and(|all| !all.is_empty()))
+    {
+        known.entry("schema").or_insert(schema);
+    }
+    let Some(mut lineage) = facets.remove("columnLineage") else { return };
+    let cleaned = |inputs: Json, earlier: Option<&Json>| {
+        let mut all: Vec<Json> = earlier.and_then(Json::as_array).cloned().unwrap_or_default();
+        for mut input in if let Json::Array(inputs) = inputs { inputs } else { Vec::new() } {
+            let Some(source) = named(&input) else { continue };
+            (input["namespace"], input["name"]) = (source.namespace.as_str().into(), source.name.as_str().into());
+            let descriptions = input["transformations"]
+                .as_array_mut()
+                .into_iter()
+                .flatten()
+                .filter_map(|own| own.get_mut("description"));
+            descriptions.for_each(|text| *text = without_strings(text.as_str().unwrap_or_default()).into());
+            all.extend((!all.contains(&input)).then_some(input));
+        }
+        all
+    };
+    let earlier = known.remove("columnLineage").unwrap_or_default();
+    let mut fields = earlier["fields"].as_object().cloned().unwrap_or_default();
+    for (column, own) in lineage["fields"].as_object_mut().into_iter().flatten() {
+        let inputs = cleaned(own["inputFields"].take(), earlier["fields"][column].get("inputFields"));
+        fields.extend((!inputs.is_empty()).then(|| (column.clone(), serde_json::json!({"inputFields": inputs}))));
+    }
+    let rows = cleaned(lineage["dataset"].take(), earlier.get("dataset"));
+    if !fields.is_empty() || !rows.is_empty() {
+        (lineage["fields"], lineage["dataset"]) = (fields.into(), rows.into());
+        known.insert("columnLineage".into(), lineage);
+    }
+}
