@@ -62,6 +62,7 @@ impl Datasets {
                 }
                 Record::Sql(statement) => statements.add(statement),
                 Record::Table { namespace, parts, fields } => statements.add_table(namespace, parts, fields),
+                Record::Attached { to, name, namespace } => statements.attach(to, name, namespace),
                 Record::Fault { detail } => all.faults.push(detail),
             }
         }

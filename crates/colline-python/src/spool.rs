@@ -39,6 +39,12 @@ pub(crate) enum Record {
         parts: Vec<Text>,
         fields: Fields,
     },
+    /// A session in the namespace `to` calls another database's file `name`.
+    Attached {
+        to: Text,
+        name: Text,
+        namespace: Text,
+    },
     Fault {
         detail: String,
     },

@@ -22,11 +22,19 @@ pub(crate) struct Statements {
     /// In the order in which they first ran.
     sessions: IndexMap<Session, Vec<Statement>>,
     catalogs: BTreeMap<Text, MemoryCatalog>,
+    attached: Attached,
 }
+
+/// The namespace of a database's file, by that of the session which attached it and the name that it gave it.
+type Attached = BTreeMap<(Text, Text), Text>;
 
 impl Statements {
     pub(crate) fn add(&mut self, statement: Statement) {
         self.sessions.entry(statement.session.clone()).or_default().push(statement);
+    }
+
+    pub(crate) fn attach(&mut self, to: Text, name: Text, namespace: Text) {
+        self.attached.insert((to, name), namespace);
     }
 
     pub(crate) fn add_table(&mut self, namespace: Text, parts: Vec<Text>, fields: Fields) {
@@ -69,7 +77,8 @@ impl Statements {
                 catalog,
             );
             let frames = statements.iter().flat_map(|own| &own.frames).collect();
-            Analysed { lineage: &lineage.without_temporary(), session, catalog, frames }.add_to(datasets);
+            Analysed { lineage: &lineage.without_temporary(), session, catalog, frames, attached: &self.attached }
+                .add_to(datasets);
         }
     }
 }
@@ -93,6 +102,7 @@ struct Analysed<'a> {
     session: &'a Session,
     catalog: &'a MemoryCatalog,
     frames: BTreeSet<&'a Text>,
+    attached: &'a Attached,
 }
 
 impl Analysed<'_> {
@@ -110,6 +120,31 @@ impl Analysed<'_> {
         ![marker::FILE, marker::RESULT].contains(&node.id.as_str())
             && !parts.iter().any(|(part, _)| SYSTEM_SCHEMAS.contains(part))
             && (is_known || !is_other)
+    }
+
+    /// A table of an attached database, as a connection to that database names it.
+    fn at_home(&self, table: &Identity) -> Option<Identity> {
+        let attached = |name: &str| self.attached.get(&(self.session.place.0.as_str().into(), name.into()));
+        let (namespace, schema, name) = match table.name.split('.').collect::<Vec<_>>()[..] {
+            [database, schema, name] if attached(database).is_some() => (attached(database)?, schema, name),
+            [_, database, name] | [database, name] => (attached(database)?, "main", name),
+            _ => return None,
+        };
+        // DuckDB names a database after its file.
+        let file =
+            namespace.strip_prefix("duckdb://").and_then(|path| path.rsplit(['/', '\\']).next()?.split('.').next());
+        let database = file.map(|own| format!("{}.", own.to_lowercase())).unwrap_or_default();
+        Some(Identity::new(namespace, format!("{database}{schema}.{name}")))
+    }
+
+    /// The description, unless it could still hold a secret: in a dollar-quoted string, or in what SQLite takes for a
+    /// string because no column has that name.
+    fn described(&self, text: &str) -> Option<String> {
+        let text = without_strings(text);
+        let mut unknown = self.lineage.diagnostics().iter().filter_map(|own| own.reference.as_ref()?.strip_prefix('"'));
+        let lower = text.to_lowercase();
+        let has_unknown = unknown.any(|name| lower.contains(&name.trim_end_matches('"').to_lowercase()));
+        (!has_unknown && text.matches('$').count() < 4).then_some(text)
     }
 
     /// A file as the rest of the job names it. A pipe to the client, or a stage, is none.
@@ -134,9 +169,10 @@ impl Analysed<'_> {
         let jobs = self.lineage.jobs();
         let (read, written): (BTreeSet<&Text>, BTreeSet<&Text>) =
             (jobs.iter().flat_map(|job| &job.inputs).collect(), jobs.iter().flat_map(|job| &job.outputs).collect());
-        let mut tables = BTreeSet::new();
+        let mut tables = BTreeMap::new();
         for node in self.lineage.nodes().iter().filter(|node| self.is_dataset(node, &written)) {
-            let name = stored_name(self.lineage, node);
+            let stored = stored_name(self.lineage, node);
+            let name = self.at_home(&stored).unwrap_or(stored.clone());
             let field = |own: Column| (own.name, own.data_type.unwrap_or_default());
             let is_declared = written.contains(&node.id)
                 && !node.columns.is_empty()
@@ -152,7 +188,7 @@ impl Analysed<'_> {
                     side.entry(name.clone()).or_default().extend(schema.clone().map(|own| ("schema".into(), own)));
                 }
             }
-            tables.insert(name);
+            tables.insert(stored, name);
         }
         let named = |json: &Json| {
             let own = Identity::new(json["namespace"].as_str()?, json["name"].as_str()?);
@@ -166,20 +202,27 @@ impl Analysed<'_> {
             if let (Some(output), Json::Object(facets)) =
                 (named(&event["outputs"][0]), event["outputs"][0]["facets"].take())
             {
-                add_facets(datasets.outputs.entry(output).or_default(), facets, &named);
+                add_facets(datasets.outputs.entry(output).or_default(), facets, &named, &|text| self.described(text));
             }
         }
         datasets.gaps.extend(self.lineage.diagnostics().iter().map(|own| {
             let mut shown = own.clone();
             // A syntax error quotes the token that it met.
             shown.detail = shown.detail.filter(|_| own.category != colline_graph::Category::Syntax);
+            shown.reference =
+                shown.reference.map(|own| if own.starts_with('"') { "a quoted name".into() } else { own });
             without_strings(&format!("{}: {shown}", own.job.as_deref().unwrap_or("a statement")))
         }));
     }
 }
 
 /// Several sessions may write one table.
-fn add_facets(known: &mut Map<String, Json>, mut facets: Map<String, Json>, named: &dyn Fn(&Json) -> Option<Identity>) {
+fn add_facets(
+    known: &mut Map<String, Json>,
+    mut facets: Map<String, Json>,
+    named: &dyn Fn(&Json) -> Option<Identity>,
+    described: &dyn Fn(&str) -> Option<String>,
+) {
     if let Some(schema) =
         facets.remove("schema").filter(|own| own["fields"].as_array().is_some_and(|all| !all.is_empty()))
     {
@@ -191,12 +234,10 @@ fn add_facets(known: &mut Map<String, Json>, mut facets: Map<String, Json>, name
         for mut input in if let Json::Array(inputs) = inputs { inputs } else { Vec::new() } {
             let Some(source) = named(&input) else { continue };
             (input["namespace"], input["name"]) = (source.namespace.as_str().into(), source.name.as_str().into());
-            let descriptions = input["transformations"]
-                .as_array_mut()
-                .into_iter()
-                .flatten()
-                .filter_map(|own| own.get_mut("description"));
-            descriptions.for_each(|text| *text = without_strings(text.as_str().unwrap_or_default()).into());
+            for usage in input["transformations"].as_array_mut().into_iter().flatten().filter_map(Json::as_object_mut) {
+                let text = usage.remove("description").and_then(|text| described(text.as_str()?));
+                usage.extend(text.map(|text| ("description".into(), text.into())));
+            }
             all.extend((!all.contains(&input)).then_some(input));
         }
         all

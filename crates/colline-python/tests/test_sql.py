@@ -81,12 +81,15 @@ def test_psycopg2s_own_classes_and_copy(jobs, postgres):
             cursor = connection.cursor()
             cursor.execute("set transaction isolation level serializable")
             extras.execute_values(cursor, "insert into customers (id, name) values %s", [(2, "hunter2")])
+            extras.execute_batch(cursor, "update orders set price = price * %s where id = %s", [(271828, 314159)] * 3)
             cursor.copy_expert("copy orders from stdin", io.StringIO())
             cursor.execute(sql.SQL("select qty from {{}}").format(sql.Identifier("orders")))
             print(dict(cursor.fetchone()))
     """
     assert jobs.run(source) == "{'qty': 3}\n"
     assert jobs.names() == [[f"{postgres[1]}orders"], [f"{postgres[1]}customers", f"{postgres[1]}orders"]]
+    assert jobs.columns() == ["orders.price <- orders.price"]
+    assert not any(value in str(jobs.events()[-1]["outputs"]) for value in ("271828", "314159"))
 
 
 def test_one_statement_in_two_schemas_is_two_tables(jobs, postgres):
@@ -161,3 +164,21 @@ def test_rows_that_are_written_into_inserts_do_not_pile_up(jobs):
     """)
     assert len(printed) < 2_000 and "hunter2" not in printed
     assert jobs.side("outputs") == {"sqlite://w.db main.t": ["x", "y"]}
+
+
+@pytest.mark.parametrize(
+    ("module", "string", "table"),
+    [
+        ("sqlite3", '"hunter2"', "sqlite://other.db main.b"),
+        ("duckdb", "$x$hunter2$x$", "duckdb://other.db other.main.b"),
+    ],
+)
+def test_an_attached_database_keeps_its_name_and_odd_strings_stay_out(jobs, module, string, table):
+    jobs.run(f"""
+        import {module}
+        execute = {module}.connect("w.db").execute
+        execute("create table a (x text)")
+        execute("attach 'other.db' as o")
+        execute('create table o.b as select x from a where x = {string}')
+    """)
+    assert table in jobs.side("outputs") and jobs.columns() == ["b.x <- a.x"]

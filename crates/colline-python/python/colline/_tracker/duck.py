@@ -78,9 +78,13 @@ def _ran(connection: Any, text: str, scopes: tuple[Any, ...] = ()) -> None:
         return {"frames": sorted(frames | (words & _registered))}
 
     def describe(words: list[str]) -> Any:
+        if "attach" in words:
+            session.described.clear()
+            sql.note_attached(session, _rows(connection, "select database_name, path from duckdb_databases()"))
         return _rows(connection, COLUMNS.format("', '".join(words)))
 
-    sql.executed(sql.session_of(connection, _session), text, describe, more)
+    session = sql.session_of(connection, _session)
+    sql.executed(session, text, describe, more)
 
 
 def _patch(duckdb: Any) -> None:

@@ -25,6 +25,8 @@ COLUMNS = """select current_database()::text, nspname::text, relname::text, attn
     and relkind in ('r', 'v', 'm', 'p', 'f') and relpersistence != 't' order by c.oid, attnum"""
 
 IDLE, IN_TRANSACTION = 0, 2
+_CHANGES = re.compile(r"\s*(insert|update|delete)\b", re.I)
+_VALUE = re.compile(r"(?:\bE)?(?:'[^']*')+|(?<!by )(?<![\w\"$.])\d[\d.]*(?:e[+-]?\d+)?", re.I)
 _SEARCH_PATH_OPTION = re.compile(r"search_path=(\S+)")
 
 
@@ -51,10 +53,17 @@ def _ask(connection: Any, run: Run | None, query: str) -> Any:
         run(connection, "rollback to savepoint colline; release savepoint colline")
 
 
+def _unbound(text: str) -> str:
+    """psycopg2's helpers for many rows bind their values themselves, and pass on bytes."""
+    if not _CHANGES.match(text):
+        return text
+    return ";".join(dict.fromkeys(_VALUE.sub("null", text).split(";")))
+
+
 def _ran(connection: Any, query: Any, run: Run | None) -> None:
     if not isinstance(query, (str, bytes)):
         query = query.as_string(connection)
-    text = query if isinstance(query, str) else query.decode(errors="replace")
+    text = query if isinstance(query, str) else _unbound(query.decode(errors="replace"))
     session = sql.session_of(connection, _session)
     # A role, or a function, can set the path too.
     if not session.is_setting_asked and not sql.is_idle(text):

@@ -53,6 +53,14 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def note_attached(session: Session, files: Iterable[tuple[str, str]]) -> None:
+    """Other database files, by the names under which the session has them."""
+    own, dialect, *_ = session.place
+    for name, path in files:
+        if path and os.path.exists(path) and (namespace := f"{dialect}://{os.path.abspath(path)}") != own:
+            note((own, name, namespace), kind="attached", to=own, name=name.lower(), namespace=namespace)
+
+
 def in_memory(dialect: str) -> str:
     """colline adds the job's name, so that two jobs' tables stay apart."""
     return f"{dialect}://:memory:"

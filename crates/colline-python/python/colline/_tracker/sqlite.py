@@ -35,12 +35,16 @@ def _executed(call: Call) -> None:
     connection = getattr(call.arguments[0], "connection", call.arguments[0])
 
     def describe(words: list[str]) -> Iterator[tuple[str, ...]]:
+        if "attach" in words:
+            session.described.clear()
+            sql.note_attached(session, [(name, path) for _, name, path in _rows(connection, "pragma database_list")])
         for (name,) in _rows(connection, "select name from sqlite_master where type in ('table', 'view')"):
             if name.lower() in words:
                 columns = _rows(connection, "select name, type from pragma_table_info(?)", name)
                 yield from (("main", name, *column) for column in columns)
 
-    sql.executed(sql.session_of(connection, _session), call.arguments[1], describe)
+    session = sql.session_of(connection, _session)
+    sql.executed(session, call.arguments[1], describe)
 
 
 def subclass(base: Any, members: dict[str, Any]) -> Any:
