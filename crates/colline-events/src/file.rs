@@ -55,7 +55,7 @@ pub fn read_files(files: &[(String, String)]) -> Result<Lineage, (String, String
     let flows = slots
         .values()
         .filter_map(|slot| slot.flow(slot.output.as_ref().and_then(|own| batch.datasets.get(&Key::of_name(own)))));
-    let lineage = graph(flows.collect(), batch.datasets.values(), &Naming::default());
+    let lineage = graph(flows.collect(), batch.datasets.into_values(), &Naming::default());
     Ok(if diagnostics.is_empty() {
         lineage
     } else {

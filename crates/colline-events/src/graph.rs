@@ -12,23 +12,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Entity, Field, Flow, Link};
 
 /// Each name is a node, with its symlinks as aliases. `joined` makes one node of those.
-pub fn graph<'e>(mut flows: Vec<Flow>, datasets: impl IntoIterator<Item = &'e Entity>, naming: &Naming) -> Lineage {
-    let entities: BTreeMap<&Identity, &Entity> = datasets.into_iter().map(|own| (&own.identity, own)).collect();
-    let fields: BTreeMap<&Identity, Vec<Field>> =
-        entities.iter().map(|(name, own)| (*name, own.facets.fields())).collect();
-    flows.sort_by(|a, b| (&a.job, &a.output).cmp(&(&b.job, &b.output)));
-    flows.iter_mut().for_each(|flow| flow.settle(|source| fields.get(source).map_or(&[], Vec::as_slice)));
+pub fn graph(mut flows: Vec<Flow>, datasets: impl IntoIterator<Item = Entity>, naming: &Naming) -> Lineage {
+    let facts = |own: Entity| {
+        let (description, aliases) = (own.description(), own.facets.symlinks(naming));
+        (own.identity, Facts { fields: own.facets.fields(), description, aliases })
+    };
+    let datasets: BTreeMap<Identity, Facts> = datasets.into_iter().map(facts).collect();
+    flows.sort_unstable_by(|a, b| (&a.job, &a.output).cmp(&(&b.job, &b.output)));
+    flows.iter_mut().for_each(|flow| flow.settle(|source| datasets.get(source).map_or(&[], |own| &own.fields)));
 
     let on_flows = flows.iter().flat_map(|flow| flow.inputs.iter().chain(&flow.output));
-    let mut tables = Tables::new(on_flows.chain(entities.keys().copied()).collect());
-    for (name, entity) in &entities {
-        tables.describe(entity, &fields[name], naming);
-    }
+    let mut tables = Tables::new(on_flows.chain(datasets.keys()).collect());
+    datasets.into_iter().for_each(|(name, facts)| tables.describe(&name, facts));
     for (output, flow) in flows.iter().filter_map(|flow| Some((flow.output.as_ref()?, flow))) {
         flow.links.iter().flat_map(|link| &link.column).for_each(|column| drop(tables.column(output, column)));
     }
-
-    drop(fields);
 
     let mut namespaces: FxHashMap<Text, FxHashSet<Text>> = FxHashMap::default();
     for job in flows.iter().flat_map(|flow| &flow.job) {
@@ -74,6 +72,13 @@ fn spread_aggregation(edges: &mut [Edge]) {
     }
 }
 
+/// All that a node needs of a dataset's facets.
+struct Facts {
+    fields: Vec<Field>,
+    description: Option<Text>,
+    aliases: Vec<Identity>,
+}
+
 struct Tables(BTreeMap<Identity, Table>);
 
 struct Table {
@@ -95,9 +100,9 @@ impl Tables {
         Self(names.into_iter().map(table).collect())
     }
 
-    fn describe(&mut self, entity: &Entity, fields: &[Field], naming: &Naming) {
-        let Some(Table { node, spellings }) = self.0.get_mut(&entity.identity) else { return };
-        (node.description, node.aliases) = (entity.description(), entity.facets.symlinks(naming));
+    fn describe(&mut self, name: &Identity, Facts { fields, description, aliases }: Facts) {
+        let Some(Table { node, spellings }) = self.0.get_mut(name) else { return };
+        (node.description, node.aliases) = (description, aliases);
         for field in fields {
             let mut column = Column::new(&field.name);
             column.data_type = field.data_type.clone().filter(|own| !own.is_empty());

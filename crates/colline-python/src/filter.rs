@@ -27,7 +27,7 @@ pub(crate) struct Filter {
     pub libraries: Vec<PathBuf>,
 }
 
-fn globs<T: AsRef<str>>(texts: &[T]) -> Result<GlobSet, String> {
+pub(crate) fn globs<T: AsRef<str>>(texts: &[T]) -> Result<GlobSet, String> {
     let all: Result<Vec<Glob>, _> =
         texts.iter().map(|text| Glob::new(text.as_ref().trim_start_matches("./"))).collect();
     all.and_then(GlobSet::new).map_err(|error| error.to_string())

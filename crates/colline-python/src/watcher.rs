@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::datasets::Datasets;
 use crate::delivery::Delivery;
-use crate::filter::Filter;
+use crate::filter::{Filter, globs};
 use crate::run_events::{Run, add_outcome};
 use crate::spool::Spool;
 
@@ -36,16 +36,13 @@ impl Options {
         if self.job.name.is_empty() {
             Err("the job's name is empty".into())
         } else {
-            Filter::new(&self.include, &self.exclude).map(drop)
+            globs(&self.include).and(globs(&self.exclude)).map(drop)
         }
     }
 }
 
 /// The error is the one warning that there is to give.
 pub fn watch(options: Options, input: impl BufRead, mut output: impl Write) -> Result<(), String> {
-    let mut delivery = Delivery::new(options.events);
-    let exclude = [options.exclude, Vec::from_iter(delivery.address().map(globset::escape))].concat();
-    let mut filter = Filter::new(&options.include, &exclude)?;
     let (run, of_parent) = Run::new(options.job.clone());
     let (spool, start) = (Spool::new(), run.event("START"));
     let attach = |spool: &Spool| {
@@ -59,6 +56,9 @@ pub fn watch(options: Options, input: impl BufRead, mut output: impl Write) -> R
     let attached = spool.and_then(|spool| attach(&spool).map(|line| (spool, line)));
     // The job starts now, and does not wait for the backend.
     let _ = writeln!(output, "{}", attached.as_ref().map_or("", |(_, line)| line)).and_then(|()| output.flush());
+    let mut delivery = Delivery::new(options.events);
+    let exclude = [options.exclude, Vec::from_iter(delivery.address().map(globset::escape))].concat();
+    let mut filter = Filter::new(&options.include, &exclude)?;
     let (ending, mut last) = std::thread::scope(|scope| {
         scope.spawn(|| delivery.send(start));
         let ending = wait_for_ending(input);

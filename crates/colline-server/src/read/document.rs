@@ -74,8 +74,10 @@ impl Walk {
 /// The view then has nothing loaded.
 fn graph(view: &mut View, flows: Vec<Flow>, datasets: Vec<Rc<Dataset>>) -> Lineage {
     view.forget_datasets();
-    let reported = colline_events::graph(flows, datasets.iter().flat_map(|own| &own.entities), &view.naming);
-    drop(datasets);
+    let entities = datasets
+        .into_iter()
+        .flat_map(|own| Rc::try_unwrap(own).map_or_else(|own| own.entities.clone(), |own| own.entities));
+    let reported = colline_events::graph(flows, entities, &view.naming);
     joined(Lineage::default(), reported, &Default::default(), &|name| name.into())
 }
 

@@ -5,17 +5,48 @@ Nothing here may change what the job does: each observer runs after the call tha
 
 from __future__ import annotations
 
-from . import alchemy, duck, files, frames, postgres, snowflake, spool, sqlite, web
+import functools
+import importlib
 
-_is_installed = False
+from . import files, spool
+from .patching import when_imported
+
+# Our module and function for each library. One is compiled only if the job imports its library.
+PATCHES = {
+    "pandas": "frames.patch_pandas",
+    "polars": "frames.patch_polars",
+    "pyarrow.ipc": "frames.patch_arrow_ipc",
+    **{
+        f"pyarrow.{name}": "frames.patch_arrow_format"
+        for name in ("parquet", "csv", "json", "feather", "orc", "dataset")
+    },
+    "urllib.request": "web.patch_urllib",
+    "requests": "web.patch_requests",
+    "httpx": "web.patch_httpx",
+    "aiohttp": "web.patch_aiohttp",
+    "sqlite3": "sqlite.patch",
+    "duckdb": "duck.patch",
+    "psycopg": "postgres.patch_psycopg",
+    "psycopg2": "postgres.patch_psycopg2",
+    "snowflake.connector.cursor": "snowflake.patch",
+    "sqlalchemy": "alchemy.patch",
+}
+
+
+def _patch(name: str, library: object) -> None:
+    module, _, function = name.partition(".")
+    getattr(importlib.import_module(f".{module}", __name__), function)(library)
+
+
+@functools.cache
+def _install() -> None:
+    """The hooks stay for good, and do nothing while no spool is open."""
+    files.install()
+    for library, name in PATCHES.items():
+        when_imported(library, functools.partial(_patch, name))
 
 
 def start(path: str) -> spool.Spool:
-    """The hooks stay for good, and do nothing while no spool is open."""
-    global _is_installed
     opened = spool.Spool(path)
-    if not _is_installed:
-        _is_installed = True
-        for module in (files, frames, web, sqlite, duck, postgres, snowflake, alchemy):
-            spool.guarded(module.install)
+    _install()
     return opened

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from . import sql
-from .patching import when_imported
 from .spool import guarded, open_spools
 
 TYPE_CHECKING = False
@@ -48,13 +47,9 @@ def _executed(connection: Any, statement: str) -> None:
         sql.executed(sql.session_of(connection.engine, _session), statement)
 
 
-def _patch(sqlalchemy: Any) -> None:
+def patch(sqlalchemy: Any) -> None:
     def after_cursor_execute(connection: Any, _cursor: Any, statement: str, *_: Any) -> None:
         if open_spools:
             guarded(_executed, connection, statement)
 
     sqlalchemy.event.listen(sqlalchemy.engine.Engine, "after_cursor_execute", after_cursor_execute)
-
-
-def install() -> None:
-    when_imported("sqlalchemy", _patch)

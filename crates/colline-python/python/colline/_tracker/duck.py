@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from . import sql
 from .files import note_location
-from .patching import UNSEEN_FILE, Call, after, drop_own_frames, unseen, when_imported
+from .patching import UNSEEN_FILE, Call, after, drop_own_frames, unseen
 from .spool import guarded, open_spools
 
 TYPE_CHECKING = False
@@ -87,7 +87,7 @@ def _ran(connection: Any, text: str, scopes: tuple[Any, ...] = ()) -> None:
     sql.executed(session, text, describe, more)
 
 
-def _patch(duckdb: Any) -> None:
+def patch(duckdb: Any) -> None:
     latest: list[Any] = [None]
 
     def connection_of(call: Call) -> Any:
@@ -150,7 +150,3 @@ def _patch(duckdb: Any) -> None:
     after(relation, "create_view to_view", stored("create view {} as {}"), _in_callers_scope)
     after(relation, "insert_into", stored("insert into {} {}"), _in_callers_scope)
     after(relation, "write_csv to_csv write_parquet to_parquet", stored("copy ({1}) to '{0}'"), _in_callers_scope)
-
-
-def install() -> None:
-    when_imported("duckdb", _patch)

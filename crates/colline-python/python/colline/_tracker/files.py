@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     Fields = tuple[tuple[str, str], ...]
 
+OWN_FOLDER = os.path.dirname(__file__) + os.sep
 SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 USUAL_PORTS = {"http": ":80", "https": ":443"}
 
@@ -56,7 +57,7 @@ def note_location(kind: str, location: Any, fields: Fields = ()) -> None:
 
 def _opened(path: Any, _mode: object, flags: int) -> None:
     """This comes before the file is opened, so it must foresee a failure."""
-    if isinstance(path, int) or "__pycache__" in (path := os.fsdecode(path)):
+    if isinstance(path, int) or "__pycache__" in (path := os.fsdecode(path)) or path.startswith(OWN_FOLDER):
         return
     dataset = "file", os.path.abspath(path)
     writes = flags & (os.O_WRONLY | os.O_RDWR)

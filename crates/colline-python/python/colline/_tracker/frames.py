@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .files import note_location
-from .patching import Call, after, when_imported
+from .patching import Call, after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,14 +51,14 @@ def _writer_made(call: Call) -> None:
     note_location("write", call.given(1, *NAMES), fields_of(call.given(2, "schema")))
 
 
-def _pandas(pandas: Any) -> None:
+def patch_pandas(pandas: Any) -> None:
     formats = "csv json parquet feather orc excel pickle stata xml hdf"
     readable = f"{formats} table fwf sas spss"
     after(pandas, " ".join(f"read_{name}" for name in readable.split()), _read)
     after(pandas.DataFrame, " ".join(f"to_{name}" for name in formats.split()), _written)
 
 
-def _polars(polars: Any) -> None:
+def patch_polars(polars: Any) -> None:
     def named(action: str) -> str:
         formats = ("csv", "parquet", "ipc", "ipc_stream", "json", "ndjson", "avro", "excel", "delta")
         return " ".join(f"{action}_{name}" for name in formats)
@@ -68,7 +68,7 @@ def _polars(polars: Any) -> None:
     after(polars.LazyFrame, named("sink"), _written)
 
 
-def _arrow_format(module: Any) -> None:
+def patch_arrow_format(module: Any) -> None:
     after(module, "read_table read_pandas read_csv open_csv read_json open_json read_feather dataset", _read)
     after(module, "write_table write_to_dataset write_csv write_feather write_dataset", _written)
     after(getattr(module, "ParquetFile", None), "__init__", _reader_made)
@@ -80,17 +80,9 @@ def _arrow_format(module: Any) -> None:
             after(writer, "__init__", _writer_made)
 
 
-def _arrow_ipc(ipc: Any) -> None:
+def patch_arrow_ipc(ipc: Any) -> None:
     def opened_to_write(call: Call) -> None:
         note_location("write", call.given(0, *NAMES), fields_of(call.given(1, "schema")))
 
     after(ipc, "open_file open_stream", _read)
     after(ipc, "new_file new_stream", opened_to_write)
-
-
-def install() -> None:
-    when_imported("pandas", _pandas)
-    when_imported("polars", _polars)
-    when_imported("pyarrow.ipc", _arrow_ipc)
-    for name in "parquet", "csv", "json", "feather", "orc", "dataset":
-        when_imported(f"pyarrow.{name}", _arrow_format)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from . import sql
-from .patching import Call, after, awaited, drop_own_frames, observed, replace, unseen, when_imported
+from .patching import Call, after, awaited, drop_own_frames, observed, replace, unseen
 from .spool import guarded
 from .sqlite import subclass
 
@@ -73,7 +73,7 @@ def _ran(connection: Any, query: Any, run: Run | None) -> None:
     sql.executed(session, text, lambda words: _ask(connection, run, COLUMNS.format("', '".join(words))))
 
 
-def _psycopg(psycopg: Any) -> None:
+def patch_psycopg(psycopg: Any) -> None:
     def run(connection: Any, query: str) -> Any:
         with psycopg.Cursor(connection, row_factory=psycopg.rows.tuple_row) as cursor:
             cursor.execute(query, prepare=False)
@@ -95,7 +95,7 @@ def _psycopg(psycopg: Any) -> None:
         after(cursor, "copy stream", noted)
 
 
-def _psycopg2(psycopg2: Any) -> None:
+def patch_psycopg2(psycopg2: Any) -> None:
     """Its classes cannot be changed, so connections are made from subclasses."""
     extensions = psycopg2.extensions
 
@@ -146,8 +146,3 @@ def _psycopg2(psycopg2: Any) -> None:
         return unseen(connect)
 
     replace(psycopg2, "connect", wrap)
-
-
-def install() -> None:
-    when_imported("psycopg", _psycopg)
-    when_imported("psycopg2", _psycopg2)

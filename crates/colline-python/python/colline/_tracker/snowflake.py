@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from . import sql
-from .patching import Call, after, when_imported
+from .patching import Call, after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,10 +28,6 @@ def _executed(call: Call) -> None:
     _ran(call, bool(call.keywords.get("_describe_only")), call.arguments[0].description)
 
 
-def _patch(module: Any) -> None:
+def patch(module: Any) -> None:
     cursor = getattr(module, "SnowflakeCursorBase", module.SnowflakeCursor)
     after(cursor, "execute", _executed)
-
-
-def install() -> None:
-    when_imported("snowflake.connector.cursor", _patch)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 
 from . import sql
-from .patching import Call, drop_own_frames, observed, replace, unseen, when_imported
+from .patching import Call, drop_own_frames, observed, replace, unseen
 from .spool import guarded
 
 TYPE_CHECKING = False
@@ -69,7 +69,7 @@ def _connection_class(base: Any) -> Any:
     return subclass(base, {**members, "cursor": cursor} if base.cursor is sqlite3.Connection.cursor else members)
 
 
-def _patch(module: Any) -> None:
+def patch(module: Any) -> None:
     def choose_class(arguments: list[Any], keywords: dict[str, Any]) -> None:
         base = arguments[5] if len(arguments) > 5 else keywords.get("factory", module.Connection)
         if isinstance(base, type) and len(arguments) > 5:
@@ -90,7 +90,3 @@ def _patch(module: Any) -> None:
 
     replace(module, "connect", wrap)
     module.dbapi2.connect = module.connect
-
-
-def install() -> None:
-    when_imported("sqlite3", _patch)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .files import note_dataset, of_address
-from .patching import Call, after, awaited, when_imported
+from .patching import Call, after, awaited
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,13 +39,18 @@ def _of_aiohttp(call: Call) -> None:
         _answered(response.method, response.url, call.result.status)
 
 
-def _httpx(httpx: Any) -> None:
+def patch_httpx(httpx: Any) -> None:
     after(httpx.Client, "send", _of_response)
     after(httpx.AsyncClient, "send", _of_response, awaited)
 
 
-def install() -> None:
-    when_imported("urllib.request", lambda module: after(module.OpenerDirector, "open", _of_urllib))
-    when_imported("requests", lambda module: after(module.Session, "send", _of_response))
-    when_imported("httpx", _httpx)
-    when_imported("aiohttp", lambda module: after(module.ClientSession, "_request", _of_aiohttp, awaited))
+def patch_urllib(request: Any) -> None:
+    after(request.OpenerDirector, "open", _of_urllib)
+
+
+def patch_requests(requests: Any) -> None:
+    after(requests.Session, "send", _of_response)
+
+
+def patch_aiohttp(aiohttp: Any) -> None:
+    after(aiohttp.ClientSession, "_request", _of_aiohttp, awaited)
