@@ -46,15 +46,12 @@ impl Flow {
     pub fn settle<'f>(&mut self, fields_of: impl Fn(&Identity) -> &'f [Field]) {
         let is_named = |link: &&Link| link.column.as_deref().is_some_and(|column| column != marker::STAR);
         let named: BTreeSet<Text> = self.links.iter().filter(is_named).flat_map(|link| link.column.clone()).collect();
-        let is_among = |names: &mut dyn Iterator<Item = &Text>, name: &str| {
-            Iterator::any(&mut { names }, |own| own.eq_ignore_ascii_case(name))
-        };
         for link in std::mem::take(&mut self.links) {
             let fields = fields_of(&link.source);
             if link.field == marker::STAR && !fields.is_empty() {
                 let is_forwarded = link.column.as_deref() == Some(marker::STAR);
                 let is_taken =
-                    |field: &&Field| !is_forwarded || !is_among(&mut link.except.iter().chain(&named), &field.name);
+                    |field: &&Field| !is_forwarded || !is_among(link.except.iter().chain(&named), &field.name);
                 self.links.extend(fields.iter().filter(is_taken).map(|field| Link {
                     column: if is_forwarded { Some(field.name.clone()) } else { link.column.clone() },
                     field: field.name.clone(),
@@ -63,7 +60,7 @@ impl Flow {
                 }));
             } else if link.certainty != Certainty::Ambiguous
                 || fields.is_empty()
-                || is_among(&mut fields.iter().map(|field| &field.name), &link.field)
+                || is_among(fields.iter().map(|field| &field.name), &link.field)
             {
                 self.links.push(link);
             }
@@ -74,4 +71,8 @@ impl Flow {
             is_same.then(|| kept.absorb(next)).is_some()
         });
     }
+}
+
+fn is_among<'n>(mut names: impl Iterator<Item = &'n Text>, name: &str) -> bool {
+    names.any(|own| own.eq_ignore_ascii_case(name))
 }

@@ -24,6 +24,11 @@ impl Key {
         Self::of(&[namespace.as_bytes(), name.as_bytes()])
     }
 
+    /// The digest as a valid UUID, for the clients that check one.
+    pub fn to_version(self) -> Uuid {
+        uuid::Builder::from_sha1_bytes(self.0.into_bytes()).into_uuid()
+    }
+
     pub fn bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }

@@ -24,7 +24,7 @@ pub(super) fn version<'n>(
     outputs: impl Iterator<Item = &'n Identity>,
 ) -> Uuid {
     let keys: Vec<Key> = inputs.map(Key::of_name).chain([Key::default()]).chain(outputs.map(Key::of_name)).collect();
-    uuid::Builder::from_sha1_bytes(Key::of(&keys.iter().map(Key::bytes).collect::<Vec<_>>()).0.into_bytes()).into_uuid()
+    Key::of(&keys.iter().map(Key::bytes).collect::<Vec<_>>()).to_version()
 }
 
 /// The inputs and the outputs of a job's flows.

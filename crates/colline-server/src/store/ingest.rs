@@ -89,7 +89,7 @@ pub(super) fn version_rows(run: &Run) -> impl Iterator<Item = Vec<Value>> {
 }
 
 pub(crate) fn version_id(dataset: Key, run: Key, job: Key) -> uuid::Uuid {
-    uuid::Builder::from_sha1_bytes(Key::of(&[dataset.bytes(), run.bytes(), job.bytes()]).0.into_bytes()).into_uuid()
+    Key::of(&[dataset.bytes(), run.bytes(), job.bytes()]).to_version()
 }
 
 pub(super) fn link_rows(slot: &Slot) -> Vec<Vec<Value>> {
