@@ -9,6 +9,7 @@ pub mod diff;
 mod document;
 mod draft;
 mod edge;
+mod excerpt;
 mod formula;
 mod guarantees;
 mod hide;
@@ -28,8 +29,9 @@ pub use diagnostic::{Category, Diagnostic};
 pub use document::{DocumentError, FORMAT_VERSION, JsonOptions};
 pub use draft::Draft;
 pub use edge::{Certainty, DataFile, Edge, Provenance, RowEdge, RowKind, Transformation, VersionPair};
+pub use excerpt::Excerpt;
 pub use formula::{
-    Clause, ClauseKind, Definition, Definitions, Explanation, Formula, Formulas, Part, Roles, Step, explain, set_name,
+    Clause, ClauseKind, Clauses, Definition, Definitions, Explanation, Formula, Formulas, Part, Piece, Roles, SharedValue, Step, ValueRole, explain, set_name, shared_values,
 };
 pub use guarantees::{Basis, Guarantee, Guarantees, Promise};
 pub use job::{ColumnRef, Job};

@@ -42,10 +42,25 @@ pub struct Analysis {
     pub plans: Plans,
     pub(crate) declared: Vec<Declared>,
     /// The folders and projects that were given.
-    pub(crate) folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
     pub(crate) database: Option<Database>,
     /// The name of the first dbt project.
     pub(crate) dbt_project: Option<String>,
+}
+
+impl Analysis {
+    /// That of its dbt project, or of its folder.
+    pub fn name(&self) -> String {
+        let folder = || self.sources.root.file_name().map(|name| name.to_string_lossy().into_owned());
+        self.dbt_project.clone().or_else(folder).unwrap_or("project".into())
+    }
+
+    /// An analysis that keeps its plans keeps its temporary tables too, since the plans name them.
+    pub fn hide_temporary_if(&mut self, hides: bool) {
+        if hides {
+            self.lineage = std::mem::take(&mut self.lineage).without_temporary();
+        }
+    }
 }
 
 impl Analyzer {

@@ -36,6 +36,9 @@ pub struct Config {
     pub plugins: Vec<String>,
     pub ontology: OntologyConfig,
     pub events: Option<Naming>,
+    /// Where it was read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -88,7 +91,7 @@ impl Config {
         for path in config.schema.iter_mut().chain(vocabularies).chain(pack_files) {
             *path = file.with_file_name("").join(&path);
         }
-        Ok(config)
+        Ok(Self { file: Some(file.into()), ..config })
     }
 
     pub fn analyzer(&self) -> Analyzer {

@@ -1,6 +1,7 @@
 //! Everything around the engine that touches the world: finding and reading files, configuration, and catalogs.
 
 mod analyzer;
+mod changes;
 mod catalogs;
 mod config;
 mod dbt;
@@ -15,6 +16,7 @@ mod text;
 mod verify;
 
 pub use analyzer::{Analysis, Analyzer, analyze};
+pub use changes::fingerprint;
 pub use colline_sql::Depth;
 pub use config::{Config, OntologyConfig};
 pub use error::Error;

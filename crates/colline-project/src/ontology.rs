@@ -37,8 +37,7 @@ pub(crate) fn find(discovery: &Discovery) -> Vec<Declared> {
 impl Analysis {
     /// The analysis must have kept its plans. `output` is a file that is about to be written, and so must not be read.
     pub fn ontology(&self, config: &OntologyConfig, output: Option<&Path>) -> Result<Ontology, Error> {
-        let folder = || self.sources.root.file_name().map(|name| name.to_string_lossy().into_owned());
-        let project = config.name.clone().or(self.dbt_project.clone()).or_else(folder).unwrap_or("project".into());
+        let project = config.name.clone().unwrap_or_else(|| self.name());
         let output = output.and_then(|path| path.canonicalize().ok());
         let read = |path: &Path, kind| -> Result<File, Error> {
             let shown = path.strip_prefix(&self.sources.root).ok().or(path.file_name().map(Path::new)).unwrap_or(path);

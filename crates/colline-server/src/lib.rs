@@ -6,7 +6,7 @@ mod log;
 mod read;
 mod store;
 
-pub use http::{Keys, Options, ServeError, serve};
+pub use http::{Keys, Options, ServeError, Snapshot, Watching, serve};
 pub use store::{Database, Store, StoreError};
 
 fn now() -> colline_events::Time {

@@ -7,6 +7,7 @@ mod compare;
 mod data_kind;
 mod derive;
 mod dialect;
+mod excerpt;
 mod expr;
 mod limits;
 mod link;

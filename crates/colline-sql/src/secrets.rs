@@ -21,6 +21,13 @@ pub fn holds_secret(text: &str) -> bool {
     assigns_secret || authority.and_then(|host| host.rsplit_once('@')).is_some_and(|(user, _)| user.contains(':'))
 }
 
+/// Whether a word or an option's name says that a credential follows.
+pub(crate) fn names_secret(word: &str) -> bool {
+    let word = lower(word);
+    let others = ["identified", "key_id", "master_key", "symmetric_key", "private_key", "api_key", "account.key", "access.key"];
+    SECRET_WORDS[..SECRET_WORDS.len() - 1].iter().chain(&others).any(|own| word.contains(own))
+}
+
 /// A line of SQL, with the same number of characters, fit to show beside a diagnostic.
 /// Where the line speaks of credentials, the text of every string in it is masked.
 pub fn mask_credentials(line: &str) -> String {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::definition::{ONE_OF, called, column_text, joined};
@@ -59,14 +59,36 @@ pub struct Step {
     pub line: Option<u32>,
     /// By column, in terms of the tables that it reads.
     pub expressions: IndexMap<Text, String>,
+    #[serde(flatten)]
+    pub clauses: Clauses,
+}
+
+/// What decides a job's rows, as SQL.
+#[derive(Default, PartialEq, Serialize)]
+pub struct Clauses {
     pub joins: Vec<String>,
     pub filters: Vec<String>,
     pub grouping: Vec<String>,
 }
 
+impl Clauses {
+    pub fn of(job: &Job, names: &ShortNames) -> Self {
+        let texts = |kinds: &[ClauseKind]| {
+            let own = job.clauses.iter().filter(|clause| kinds.contains(&clause.kind));
+            let texts = own.map(|clause| Definition::of_clause(job, clause).text(&|table| names.of(table)));
+            texts.collect::<IndexSet<_>>().into_iter().collect()
+        };
+        Self {
+            joins: texts(&[ClauseKind::Join]),
+            filters: texts(&[ClauseKind::Filter, ClauseKind::Limit]),
+            grouping: texts(&[ClauseKind::GroupBy]),
+        }
+    }
+}
+
 /// A value in the composition.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Key {
+pub(super) enum Key {
     /// A column, as a reader of this version sees it.
     Column(Text, Text, Option<u32>),
     /// One of such a column's definitions, or a step of that.
@@ -74,34 +96,25 @@ enum Key {
 }
 
 /// Its parts' steps are positions among the values.
-struct Value {
+pub(super) struct Value {
     name: String,
-    parts: Vec<Part>,
+    pub parts: Vec<Part>,
 }
 
-struct Composer<'g> {
+pub(super) struct Composer<'g> {
     definitions: Definitions<'g>,
     names: ShortNames,
-    keys: IndexSet<Key>,
-    values: Vec<Value>,
+    pub keys: IndexSet<Key, FxBuildHasher>,
+    pub values: Vec<Value>,
     /// For each column's value, its definitions.
-    chosen: FxHashMap<usize, Vec<Definition<'g>>>,
+    pub chosen: FxHashMap<usize, Vec<Definition<'g>>>,
     steps: IndexMap<(Text, Option<Text>), Step>,
     sources: BTreeSet<ColumnRef>,
-    notes: BTreeSet<String>,
+    pub notes: BTreeSet<String>,
 }
 
 pub fn explain(lineage: &Lineage, subject: &Subject) -> Explanation {
-    let mut composer = Composer {
-        definitions: Definitions::new(lineage),
-        names: ShortNames::new(lineage),
-        keys: IndexSet::new(),
-        values: Vec::new(),
-        chosen: FxHashMap::default(),
-        steps: IndexMap::new(),
-        sources: BTreeSet::new(),
-        notes: BTreeSet::new(),
-    };
+    let mut composer = Composer::new(lineage);
     let listed =
         lineage.node(&subject.table).into_iter().flat_map(|node| &node.columns).map(|column| column.name.clone());
     let columns: Vec<Text> = subject
@@ -125,7 +138,7 @@ pub fn explain(lineage: &Lineage, subject: &Subject) -> Explanation {
     let steps = composer
         .steps
         .into_values()
-        .filter(|step| step.expressions.len() + step.joins.len() + step.filters.len() + step.grouping.len() > 0);
+        .filter(|step| !step.expressions.is_empty() || step.clauses != Clauses::default());
     Explanation {
         subject: subject.clone(),
         columns,
@@ -137,6 +150,19 @@ pub fn explain(lineage: &Lineage, subject: &Subject) -> Explanation {
 }
 
 impl<'g> Composer<'g> {
+    pub(super) fn new(lineage: &'g Lineage) -> Self {
+        Self {
+            definitions: Definitions::new(lineage),
+            names: ShortNames::new(lineage),
+            keys: IndexSet::default(),
+            values: Vec::new(),
+            chosen: FxHashMap::default(),
+            steps: IndexMap::new(),
+            sources: BTreeSet::new(),
+            notes: BTreeSet::new(),
+        }
+    }
+
     fn verification(&self) -> Option<EdgesVerified> {
         let columns = self
             .keys
@@ -160,7 +186,7 @@ impl<'g> Composer<'g> {
         Some(verified).filter(|own| own.confirmed + own.not_exercised.len() > 0)
     }
 
-    fn value(&mut self, position: usize) -> Value {
+    pub(super) fn value(&mut self, position: usize) -> Value {
         match self.keys[position].clone() {
             Key::Column(table, column, version) => Value {
                 name: column_text(&self.names.of(&table), &column, 0),
@@ -251,18 +277,9 @@ impl<'g> Composer<'g> {
         }
         let name = |table: &Text| self.names.of(table);
         let step = self.steps.entry((table.clone(), definition.job.map(|job| job.name.clone()))).or_insert_with(|| {
-            let clauses = |job: &Job, kinds: &[ClauseKind]| -> Vec<String> {
-                let own = job.clauses.iter().filter(|clause| kinds.contains(&clause.kind));
-                own.map(|clause| Definition::of_clause(job, clause).text(&name))
-                    .collect::<IndexSet<_>>()
-                    .into_iter()
-                    .collect()
-            };
-            let [joins, filters, grouping] =
-                [&[ClauseKind::Join][..], &[ClauseKind::Filter, ClauseKind::Limit], &[ClauseKind::GroupBy]]
-                    .map(|kinds| definition.job.map(|job| clauses(job, kinds)).unwrap_or_default());
+            let clauses = definition.job.map(|job| Clauses::of(job, &self.names)).unwrap_or_default();
             let (file, line) = definition.job.map(|job| (job.file.clone(), job.line)).unwrap_or_default();
-            Step { table: table.clone(), file, line, expressions: IndexMap::new(), joins, filters, grouping }
+            Step { table: table.clone(), file, line, expressions: IndexMap::new(), clauses }
         });
         if definition.job.is_none() {
             self.notes.insert("the document has no jobs, so it does not hold files, joins, filters or grouping".into());

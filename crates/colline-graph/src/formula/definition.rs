@@ -171,16 +171,11 @@ pub(super) fn column_text(table: &str, column: &str, repeat: u32) -> String {
 pub(super) fn joined(parts: &[Part], mut value: impl FnMut(&Part) -> String) -> String {
     let mut out = String::new();
     for (at, part) in parts.iter().enumerate() {
-        let after = match parts.get(at + 1) {
-            Some(Part::Text(text)) => text.as_str(),
-            Some(_) => "?",
-            None => "",
-        };
         match part {
             Part::Text(text) => out.push_str(text),
             _ => {
                 let text = value(part);
-                if is_enclosed(&out, after) || is_atom(&text) {
+                if is_enclosed(&out, Part::text_at(parts, at + 1)) || is_atom(&text) {
                     out.push_str(&text)
                 } else {
                     out.extend(["(", &text, ")"])

@@ -3,9 +3,11 @@
 mod compose;
 mod definition;
 mod roles;
+mod shared;
 mod tokens;
 
-pub use compose::{Explanation, Formulas, Step, explain};
+pub use shared::{Piece, SharedValue, ValueRole, shared_values};
+pub use compose::{Clauses, Explanation, Formulas, Step, explain};
 pub use definition::{Definition, Definitions, set_name};
 pub use roles::Roles;
 use serde::{Deserialize, Serialize};
@@ -97,6 +99,15 @@ impl Clause {
 impl Part {
     pub(crate) fn text(text: impl Into<Text>) -> Self {
         Self::Text(text.into())
+    }
+
+    /// What stands at a position, as far as brackets are concerned.
+    fn text_at(parts: &[Self], position: usize) -> &str {
+        match parts.get(position) {
+            Some(Self::Text(text)) => text,
+            Some(_) => "?",
+            None => "",
+        }
     }
 
     pub(crate) fn column(table: &Text, column: &Text) -> Self {

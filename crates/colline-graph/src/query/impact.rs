@@ -115,7 +115,7 @@ pub fn impact(lineage: &Lineage, subject: &Subject) -> Impact {
 
 impl Index<'_> {
     /// The statements that name the subject. A star takes a column without naming it, so then its copy's are meant too.
-    pub(crate) fn breaking(&self, subject: &Subject) -> Vec<Place> {
+    pub fn breaking(&self, subject: &Subject) -> Vec<Place> {
         let mut found: BTreeMap<(Text, Option<Text>), Place> = BTreeMap::new();
         let mut add = |table: &Text, jobs: Vec<&Job>, uses: &[&'static str]| {
             let has_none = jobs.is_empty();

@@ -147,11 +147,13 @@ impl<'g> Index<'g> {
     }
 
     pub(crate) fn sees_job(&self, table: &Text, version: Option<u32>, job: &Job) -> bool {
+        if version.is_none() {
+            return true;
+        }
         let edges = self.edges_into_table(table);
-        let unshared: Vec<&Edge> =
-            edges.iter().copied().filter(|edge| version.is_some() && edge.jobs.len() < 2).collect();
+        let unshared: Vec<&Edge> = edges.iter().copied().filter(|edge| edge.jobs.len() < 2).collect();
         let mut pairs: Vec<VersionPair> = Self::pairs_of(&unshared, Some(job)).copied().collect();
-        if pairs.is_empty() && version.is_some() {
+        if pairs.is_empty() {
             pairs.extend(Self::pairs_of(edges, Some(job)));
         }
         self.sees(table, version, &pairs)

@@ -1,5 +1,6 @@
 //! Questions about a graph. Each answer says what makes it incomplete.
 
+mod hops;
 mod impact;
 mod index;
 mod reach;
@@ -8,6 +9,7 @@ mod tagged;
 mod unused;
 mod walk;
 
+pub use hops::{Hop, Hops, Stop};
 pub use impact::{Impact, Place, impact};
 pub use index::{Gaps, Index, ShortNames, last_part, name_parts};
 pub use reach::{Reach, Reached, reach};

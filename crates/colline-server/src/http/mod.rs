@@ -6,6 +6,7 @@ mod metrics;
 mod openapi;
 mod reply;
 mod routes;
+mod watching;
 
 use std::io;
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
@@ -26,6 +27,7 @@ use self::guard::Guard;
 pub use self::guard::Keys;
 use self::metrics::Metrics;
 pub(crate) use self::reply::Refusal;
+pub use self::watching::{Snapshot, Watching};
 use crate::log::Log;
 use crate::store::Writer;
 use crate::{Database, Store, StoreError};
@@ -126,7 +128,13 @@ pub fn serve(options: Options) -> Result<(), ServeError> {
         waiting_reads: Semaphore::new(MAX_WAITING_READS),
         probing: tokio::sync::Mutex::default(),
     };
-    let served = runtime.block_on(accept(listener, Arc::new(app)));
+    let served = runtime.block_on(accept(
+        listener,
+        routes::router(Arc::new(app)),
+        options.timeout,
+        |address| log.say("info", "listening", json!({"url": format!("http://{address}")})),
+        |cause| log.say("error", "could not accept a connection", json!({"cause": cause.to_string()})),
+    ));
     runtime.shutdown_timeout(SHUTDOWN_TIME);
     drop(keep_pruning);
     [writing].into_iter().chain(pruning).for_each(|thread| drop(thread.join()));
@@ -148,13 +156,13 @@ fn prune_hourly(store: &Store, days: u32, stopped: &mpsc::Receiver<()>, log: &Lo
     }
 }
 
-async fn accept(listener: TcpListener, app: Arc<App>) -> io::Result<()> {
+async fn accept(listener: TcpListener, router: axum::Router, timeout: Duration, on_ready: impl FnOnce(SocketAddr), on_failure: impl Fn(io::Error)) -> io::Result<()> {
     let (listener, mut stop) = (tokio::net::TcpListener::from_std(listener)?, std::pin::pin!(stop_signal()?));
-    let (router, graceful) = (TowerToHyperService::new(routes::router(app.clone())), GracefulShutdown::new());
+    let (router, graceful) = (TowerToHyperService::new(router), GracefulShutdown::new());
     let service = service_fn(move |request| router.call(routes::without_last_slash(request)));
     let (mut builder, connections) = (http1::Builder::new(), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-    builder.timer(TokioTimer::new()).header_read_timeout(app.timeout).max_buf_size(128 << 10);
-    app.log.say("info", "listening", json!({"url": format!("http://{}", listener.local_addr()?)}));
+    builder.timer(TokioTimer::new()).header_read_timeout(timeout).max_buf_size(128 << 10);
+    on_ready(listener.local_addr()?);
     loop {
         let next = async { (connections.clone().acquire_owned().await, listener.accept().await) };
         match tokio::select! { next = next => next, () = &mut stop => break } {
@@ -165,7 +173,7 @@ async fn accept(listener: TcpListener, app: Arc<App>) -> io::Result<()> {
             }
             // Most likely no file descriptor is left, and one will be soon.
             (_, Err(cause)) => {
-                app.log.say("error", "could not accept a connection", json!({"cause": cause.to_string()}));
+                on_failure(cause);
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }

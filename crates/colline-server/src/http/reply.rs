@@ -65,3 +65,7 @@ impl IntoResponse for Refusal {
 pub(super) fn json_reply(status: StatusCode, body: Vec<u8>) -> Response {
     (status, [(header::CONTENT_TYPE, "application/json")], body).into_response()
 }
+
+pub(super) fn as_bytes(reply: impl IntoResponse) -> Response {
+    ([(header::CONTENT_TYPE, "application/octet-stream")], reply).into_response()
+}

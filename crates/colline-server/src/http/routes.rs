@@ -8,21 +8,27 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{MatchedPath, Path, RawQuery, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, Uri, header};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
+use colline_viewer::Page;
 use serde_json::json;
 
-use super::reply::json_reply;
+use super::reply::{as_bytes, json_reply};
 use super::{App, Refusal, intake, openapi};
 use crate::read::{self, Answer, Question, View};
 use crate::store::Access;
 
 pub(super) const PREFIX: &str = "/api/v1";
 
-/// They tell nothing of the events, and a load balancer has no key.
-const OPEN_ROUTES: [&str; 3] = ["/health", "/healthcheck", "/api/v1/openapi.json"];
+/// The viewer's own routes, which are no part of the API.
+pub(super) const DATA_ROUTE: &str = "/viewer/data";
+pub(super) const VERSION_ROUTE: &str = "/viewer/version";
 
-const HEADERS: [(&str, &str); 3] = [
+/// They tell nothing of the events, and a load balancer has no key.
+const OPEN_ROUTES: [&str; 4] = ["/", "/health", "/healthcheck", "/api/v1/openapi.json"];
+
+pub(super) const HEADERS: [(&str, &str); 4] = [
+    ("x-frame-options", "DENY"),
     ("x-content-type-options", "nosniff"),
     ("cross-origin-resource-policy", "same-origin"),
     ("cache-control", "no-store"),
@@ -36,6 +42,9 @@ pub(super) fn router(app: Arc<App>) -> Router {
             "/api/v1/openapi.json",
             get(|| async { json_reply(StatusCode::OK, openapi::description().to_string().into()) }),
         )
+        .route("/", get(viewer))
+        .route(VERSION_ROUTE, get(|State(app)| ask(app, read::viewer_version, Question::new(Vec::new(), ""))))
+        .route(DATA_ROUTE, get(|State(app)| async { ask(app, read::viewer_data, Question::new(Vec::new(), "")).await.map(as_bytes) }))
         .route("/health", get(health))
         .route("/healthcheck", get(health))
         .route("/metrics", get(metrics));
@@ -143,4 +152,8 @@ async fn health(State(app): State<Arc<App>>) -> Result<Response, Refusal> {
 
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], app.metrics.text())
+}
+
+async fn viewer(State(app): State<Arc<App>>) -> Html<String> {
+    Html(colline_viewer::page(Page::Server { needs_key: !app.guard.keys.is_empty() }))
 }

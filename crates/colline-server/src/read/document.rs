@@ -117,9 +117,26 @@ fn part(view: &mut View, id: &str, depth: u32) -> Found<Lineage> {
     Ok(select(&lineage, &[column.ok_or_else(|| Refusal::missing(id))?]))
 }
 
+/// A graph can be most of the server's memory, so one is made at a time.
+static MAKING: Mutex<()> = Mutex::new(());
+
+pub(crate) fn viewer_data(view: &mut View, _: &Question) -> Found<Vec<u8>> {
+    let _making = MAKING.lock().unwrap_or_else(PoisonError::into_inner);
+    let data = colline_viewer::Content::new(&everything(view)?, "server").data();
+    data.map_err(|cause| Refusal::unavailable(cause.to_string()))
+}
+
+/// It changes when a job or a dataset is added, removed or spoken of later than before.
+pub(crate) fn viewer_version(view: &mut View, _: &Question) -> Found<Vec<u8>> {
+    let mut version = String::new();
+    for table in ["colline_jobs", "colline_datasets"] {
+        let rows = view.session.query(&format!("select count(*), max(updated) from {table}"), &[])?;
+        version.extend(rows.iter().map(|row| format!("{}-{}.", row.integer(0), row.optional(1).unwrap_or(0))));
+    }
+    super::bytes(&serde_json::json!({"version": version}))
+}
+
 pub(super) fn around(view: &mut View, question: &Question) -> Found<Vec<u8>> {
-    // A document can be most of the server's memory, so one is made at a time.
-    static MAKING: Mutex<()> = Mutex::new(());
     let _making = MAKING.lock().unwrap_or_else(PoisonError::into_inner);
     let lineage = match question.text("nodeId") {
         Some(id) => part(view, id, question.depth(u32::MAX)?)?,

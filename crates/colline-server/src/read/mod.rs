@@ -15,6 +15,7 @@ use colline_events::{Time, format_time};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+pub(crate) use self::document::{viewer_data, viewer_version};
 pub(crate) use self::question::Question;
 pub(crate) use self::view::View;
 use crate::http::Refusal;

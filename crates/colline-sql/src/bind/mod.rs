@@ -31,6 +31,7 @@ use self::row::Row;
 use self::scope::{From, Scope};
 pub(crate) use self::table_function::gives_rows;
 use self::tail::Tail;
+use crate::excerpt::Places;
 use crate::name::{Name, dotted};
 use crate::plan::{ColumnId, Dataset, Definition, Expr, Mode, Operator, Plan, RelationId, Write};
 use crate::problem::{Offset, Problem};
@@ -43,6 +44,7 @@ pub(crate) struct BoundStatement {
     /// The tables that it creates or changes, as they are afterwards.
     pub schemas: Vec<(TableId, Schema)>,
     pub problems: Vec<Problem>,
+    pub places: Option<Places>,
 }
 
 /// `tables` has the statement's mentions, resolved, and `script` is the text that its offsets point into.
@@ -51,6 +53,7 @@ pub(crate) fn bind(
     tables: &[ResolvedTable],
     script: &str,
     rules: &'static Rules,
+    keeps_places: bool,
 ) -> BoundStatement {
     let mut binder = Binder {
         rules,
@@ -65,6 +68,7 @@ pub(crate) fn bind(
         },
         schemas: Vec::new(),
         problems: Vec::new(),
+        places: keeps_places.then(Places::default),
         tails: Vec::new(),
         ctes: Vec::new(),
         with_values: Vec::new(),
@@ -76,7 +80,7 @@ pub(crate) fn bind(
     };
     let trigger_rows = binder.trigger_rows();
     binder.statement(statement, &Scope::new(&trigger_rows, None));
-    BoundStatement { plan: binder.plan, schemas: binder.schemas, problems: binder.problems }
+    BoundStatement { plan: binder.plan, schemas: binder.schemas, problems: binder.problems, places: binder.places }
 }
 
 struct Binder<'a> {
@@ -88,6 +92,7 @@ struct Binder<'a> {
     plan: Plan,
     schemas: Vec<(TableId, Schema)>,
     problems: Vec<Problem>,
+    places: Option<Places>,
     tails: Vec<Tail>,
     /// The CTEs in scope, innermost last.
     ctes: Vec<BoundCte>,

@@ -19,11 +19,16 @@ pub(super) fn variable_position(position: usize) -> Name {
     Name::exact(format!("#{position}"))
 }
 
+const ROW_CLAUSES: [&str; 8] = ["WHERE", "JOIN", "GROUP BY", "HAVING", "QUALIFY", "MERGE", "WHEN", "DISTINCT ON"];
+
 impl Binder<'_> {
     pub(super) fn reference(&mut self, path: &Path, scope: &Scope) -> Expr {
         let first = &path.parts[0];
         if self.lambda_parameters.iter().any(|parameter| parameter.matches(first)) {
             return Expr::Word(dotted(&path.parts));
+        }
+        if let Some(places) = self.places.as_mut().filter(|_| ROW_CLAUSES.contains(&self.clause)) {
+            places.rows.push(path.at);
         }
         self.made_guess = false;
         let (value, used) = match self.qualified(path, scope) {

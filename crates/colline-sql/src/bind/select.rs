@@ -96,6 +96,7 @@ impl Binder<'_> {
             if self.rules.aliases_shadow_columns {
                 self.bind_later_aliases(items, index, index, &mut early, scope);
             }
+            let first_slot = slots.len();
             match (&item.expr, repeating_star(&item.expr)) {
                 _ if let Some(bound) = early[index].take() => slots.extend(bound),
                 (syntax::Expr::Ref(Reference::Star(star)), _) if item.aliases.is_empty() => {
@@ -109,6 +110,13 @@ impl Binder<'_> {
                 (syntax::Expr::Ref(Reference::Star(star)), _) => self.repeated_outputs(item, star, scope, &mut slots),
                 (_, Some(star)) => self.repeated_outputs(item, star, scope, &mut slots),
                 _ => self.output(item, scope, &mut slots),
+            }
+            if let Some(places) = &mut self.places {
+                for slot in &slots[first_slot..] {
+                    if let Slot::Known(name, column) = slot {
+                        places.add(items[0].at, item.at..item.end, &item.expr, &name.text, *column);
+                    }
+                }
             }
             if slots.len() > MAX_ROW_WIDTH {
                 self.not_modelled(

@@ -124,8 +124,8 @@ impl Binder<'_> {
         scope: &Scope,
     ) -> Vec<Assigned> {
         let mut assigned = Vec::new();
-        for Assignment { columns, value } in assignments {
-            let values: Vec<ColumnId> = self.in_clause("SET", |binder| match (value.as_reference(), &columns[..]) {
+        for Assignment { columns, value: written } in assignments {
+            let values: Vec<ColumnId> = self.in_clause("SET", |binder| match (written.as_reference(), &columns[..]) {
                 (Some(Reference::Subquery(query)), [_, _, ..]) => {
                     let bound = binder.query(query, scope);
                     let values = binder.by_position(&bound.row, columns.len(), true).into_iter();
@@ -139,11 +139,14 @@ impl Binder<'_> {
                         .collect()
                 }
                 _ => {
-                    let parts = if columns.len() > 1 { value.tuple_items() } else { std::slice::from_ref(value) };
+                    let parts = if columns.len() > 1 { written.tuple_items() } else { std::slice::from_ref(written) };
                     binder.exprs(parts, scope).into_iter().map(|value| binder.computed(Name::star(), value)).collect()
                 }
             });
             for (path, value) in columns.iter().zip(values.into_iter().cycle()) {
+                if let Some(places) = &mut self.places {
+                    places.add(columns[0].at, path.at..path.at, written, &path.last().text, value);
+                }
                 assigned.extend(
                     self.in_clause("SET", |binder| binder.assigned_column(path, targets))
                         .map(|(target, name)| (target, name, value)),

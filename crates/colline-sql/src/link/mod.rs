@@ -50,7 +50,9 @@ pub enum Depth {
     Graph,
     /// Which take as much memory as the graph does.
     Plans,
-    /// Their text.
+    /// Each statement's text, to show.
+    Excerpts,
+    /// Each query's text, to run.
     Queries,
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use colline_graph::{Column, Text};
+use colline_graph::{Column, Excerpt, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::schedule::Outcome;
@@ -19,6 +19,8 @@ use crate::syntax::Hazard;
 #[derive(Default)]
 pub struct Plans {
     pub(crate) statements: Vec<Planned>,
+    /// By the id of the table that they write. There are none below [`Depth::Excerpts`](super::Depth).
+    pub excerpts: BTreeMap<Text, Vec<Excerpt>>,
     writes: BTreeMap<Text, Vec<TableWrite>>,
     listed: FxHashMap<Text, Arc<Schema>>,
     /// By table and column. The graph spells these as it does the names that are not quoted.
@@ -65,6 +67,16 @@ impl Plans {
     fn add(&mut self, outcome: &mut Outcome, tables: &Tables, empty: &mut FxHashSet<TableId>) {
         let runs_once = !outcome.flow.conditional && outcome.flow.in_loop.is_none();
         empty.extend(outcome.cleared.iter().filter(|_| runs_once));
+        for (table, excerpt) in outcome.excerpts.drain(..) {
+            let own = self.excerpts.entry(table).or_default();
+            match own.last_mut().filter(|last| last.line == excerpt.line && last.text == excerpt.text) {
+                // A MERGE writes its table once for each arm.
+                Some(last) if last.script == excerpt.script => {
+                    excerpt.columns.into_iter().for_each(|(name, lines)| last.columns.entry(name).or_default().extend(lines))
+                }
+                _ => own.push(excerpt),
+            }
+        }
         let Some(planned) = outcome.planned.take() else { return };
         let plan = &planned.plan;
         for column in plan.columns.iter().filter(|column| column.name.case == Case::QuotedLower) {
@@ -104,6 +116,7 @@ impl Plans {
     pub fn absorb(&mut self, other: Self) {
         let offset = self.statements.len();
         self.statements.extend(other.statements);
+        other.excerpts.into_iter().for_each(|(table, own)| self.excerpts.entry(table).or_default().extend(own));
         self.listed.extend(other.listed);
         self.quoted_lower.extend(other.quoted_lower);
         for (table, own) in other.writes {

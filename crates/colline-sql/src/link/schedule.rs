@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use colline_graph::{Category, Part, Text};
+use colline_graph::{Category, Excerpt, Part, Text};
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,6 +46,8 @@ pub(super) struct Outcome {
     pub lineage: StatementLineage,
     pub problems: Vec<Problem>,
     pub planned: Option<Planned>,
+    /// With the id of the table that each writes.
+    pub excerpts: Vec<(Text, Excerpt)>,
     schemas: Vec<(TableId, Arc<Schema>)>,
 }
 
@@ -222,11 +224,16 @@ impl GroupBinder<'_> {
         }
         let (script, dialect) = (&self.scripts[task.script], self.settings.dialect);
         let analysed = Problem::guard(statement.at, || {
-            let bound = bind(statement, &resolved, &script.text, dialect.rules());
+            let bound = bind(statement, &resolved, &script.text, dialect.rules(), self.settings.depth >= Depth::Excerpts);
             (derive(&bound.plan, script.model.as_ref().is_some_and(|model| model.later_runs_from.is_some())), bound)
         });
         match analysed {
-            Ok((lineage, BoundStatement { plan, mut schemas, problems })) => {
+            Ok((lineage, BoundStatement { plan, mut schemas, problems, places })) => {
+                // What only loads rows is data, and not code to show.
+                let is_code = outcome.builds || !lineage.inputs.is_empty();
+                if let Some(places) = places.filter(|_| is_code) {
+                    outcome.excerpts = script.excerpts(statement, &plan, &places, dialect);
+                }
                 if script.model.as_ref().is_some_and(|model| model.is_open) {
                     schemas.iter_mut().for_each(|(_, schema)| schema.open());
                 }

@@ -1,10 +1,13 @@
 //! A script, before and after parsing.
 
-use colline_graph::{Category, Text};
+use colline_graph::{Category, Excerpt, Text, marker};
 
 use super::Settings;
 use super::model::{Model, make_model};
 use super::tables::{Found, Table};
+use crate::Dialect;
+use crate::excerpt::{Places, excerpts};
+use crate::plan::{Dataset, Plan, Write};
 use crate::limits::MAX_SCRIPT_BYTES;
 use crate::parse::parse_script;
 use crate::problem::{Offset, Problem};
@@ -118,6 +121,22 @@ impl ParsedScript {
         );
         script.statements.push(statement);
         script
+    }
+
+    pub(super) fn excerpts(&self, statement: &Statement, plan: &Plan, places: &Places, dialect: Dialect) -> Vec<(Text, Excerpt)> {
+        let found = excerpts(&self.text, statement.at..statement.end, plan, places, dialect.rules());
+        // A model's later run is a text of its own, which follows the first.
+        let later = self.model.as_ref().and_then(|model| model.later_runs_from).map(|at| at as Offset);
+        let before = later.filter(|at| *at <= statement.at).map_or(0, |at| self.line(at) - 1);
+        let placed = |(write, excerpt): (&Write, Excerpt)| {
+            let table = match &write.target {
+                Dataset::Table(_, node) => node.clone(),
+                Dataset::Result => marker::RESULT.into(),
+                Dataset::Files(_) | Dataset::Variable(_) => return None,
+            };
+            Some((table, Excerpt { script: self.path.clone(), line: self.line(statement.at) - before, ..excerpt }))
+        };
+        plan.writes.iter().zip(found).filter_map(placed).collect()
     }
 
     /// The line of an offset, from 1.

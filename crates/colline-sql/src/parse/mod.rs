@@ -14,6 +14,7 @@ mod insert;
 mod joins;
 mod keywords;
 mod lexer;
+mod masking;
 mod operand;
 mod operators;
 mod pipe;
@@ -34,5 +35,6 @@ mod update;
 mod variables;
 mod written;
 
+pub(crate) use masking::without_credentials;
 pub(crate) use script::parse_script;
 pub(crate) use written::{filled, qualifiers_of_columns};

@@ -195,7 +195,7 @@ impl Walker {
         let Some(kind) = kind.or((!problems.is_empty()).then_some(StatementKind::Unreadable)) else { return };
         let task = self.routines.last().and_then(|routine| routine.task.clone());
         let statement =
-            Statement { kind, at, mentions, flow: self.flow(), task, trigger, hazard: state.hazard.take(), problems };
+            Statement { kind, at, end: reader.end_offset(), mentions, flow: self.flow(), task, trigger, hazard: state.hazard.take(), problems };
         let is_repeat = match constant_insert(&statement) {
             Some(names) => !self.dumped.insert(names),
             None => {

@@ -129,7 +129,7 @@ impl Reader<'_, '_> {
         self.skip_until(|reader| {
             reader.at("from") || (reader.at_clause() && !matches!(reader.word(), "with" | "null" | "as"))
         });
-        Ok(vec![SelectItem { expr: Expr::call("TRANSFORM", inputs), aliases, at }])
+        Ok(vec![SelectItem { expr: Expr::call("TRANSFORM", inputs), aliases, at, end: self.end_offset() }])
     }
 
     pub(super) fn select_item(&mut self) -> Parsed<SelectItem> {
@@ -140,7 +140,7 @@ impl Reader<'_, '_> {
         if labels && is_prefixed {
             let aliases = vec![self.any_name()?];
             self.advance(1);
-            return Ok(SelectItem { expr: self.expr()?, aliases, at });
+            return Ok(SelectItem { expr: self.expr()?, aliases, at, end: self.end_offset() });
         }
         if self.kind() == Kind::Variable
             && self.rules.transact
@@ -164,7 +164,7 @@ impl Reader<'_, '_> {
             false => Vec::new(),
         };
         self.state().value_names.extend(aliases.iter().filter(|_| self.rules.clickhouse_forms).cloned());
-        Ok(SelectItem { expr, aliases, at })
+        Ok(SelectItem { expr, aliases, at, end: self.end_offset() })
     }
 
     /// T-SQL's `SELECT @total = SUM(x)`.

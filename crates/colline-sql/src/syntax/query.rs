@@ -115,11 +115,12 @@ pub(crate) struct SelectItem {
     /// Several for a generator: `explode(m) AS (k, v)`.
     pub aliases: Vec<Name>,
     pub at: Offset,
+    pub end: Offset,
 }
 
 impl SelectItem {
     pub(crate) fn unnamed(expr: Expr, at: Offset) -> Self {
-        Self { expr, aliases: Vec::new(), at }
+        Self { expr, aliases: Vec::new(), at, end: at }
     }
 
     pub(crate) fn of_star(star: Star) -> Self {

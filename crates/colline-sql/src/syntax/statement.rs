@@ -8,6 +8,7 @@ use crate::problem::{Offset, Problem};
 pub(crate) struct Statement {
     pub kind: StatementKind,
     pub at: Offset,
+    pub end: Offset,
     /// The table names in it, by slot.
     pub mentions: Vec<Mention>,
     pub flow: Flow,
@@ -38,7 +39,7 @@ pub(crate) enum Hazard {
 impl Statement {
     pub(crate) fn unreadable(problem: Problem) -> Self {
         let (kind, at, flow) = (StatementKind::Unreadable, problem.at, Flow::default());
-        Self { kind, at, mentions: Vec::new(), flow, task: None, trigger: None, hazard: None, problems: vec![problem] }
+        Self { kind, at, end: at, mentions: Vec::new(), flow, task: None, trigger: None, hazard: None, problems: vec![problem] }
     }
 }
 

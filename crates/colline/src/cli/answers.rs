@@ -163,7 +163,7 @@ pub(super) fn explanation(answer: &Explanation, out: &mut dyn Write) -> io::Resu
                 .trim_end()
         )?;
         let expressions = step.expressions.iter().map(|(column, expression)| format!("{column} = {expression}"));
-        let clauses = step.joins.iter().chain(&step.filters).chain(&step.grouping).cloned();
+        let clauses = step.clauses.joins.iter().chain(&step.clauses.filters).chain(&step.clauses.grouping).cloned();
         expressions.chain(clauses).try_for_each(|line| writeln!(out, "  {}", printable(&line)))?;
     }
     section(out, "Sources", answer.sources.iter().map(|source| [format!("{}.{}", source.table, source.column)]))?;

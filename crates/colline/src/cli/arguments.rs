@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::inputs::{Inputs, Options, pair};
 use super::run::Run;
 use super::serve::{Serve, StoreAction};
+use super::view::View;
 
 /// Column-level data lineage from SQL, with no warehouse and no build step.
 #[derive(Parser)]
@@ -78,6 +79,8 @@ pub(super) enum Command {
     },
     /// Check the lineage by running the SQL on changed copies of its inputs
     Verify(Verify),
+    /// Open the lineage in a browser, and keep it up to date as the files change
+    View(View),
     /// Write the lineage or the ontology for another program
     Export(Export),
     /// Print a dbt model's SQL, as it was analysed
@@ -178,7 +181,7 @@ pub(super) enum FailOn {
     None,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum ReportFormat {
     Text,
     Json,
@@ -186,6 +189,8 @@ pub(super) enum ReportFormat {
     Markdown,
     /// Annotations for GitHub Actions
     Github,
+    /// The viewer, with the changes in colour
+    Html,
 }
 
 #[derive(Args)]
@@ -204,9 +209,12 @@ pub(super) struct Writing {
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Only this table or column, with what it comes from and reaches; may be repeated
+    /// Only this table or column, with what it comes from and reaches; html keeps all, and opens there; may be repeated
     #[arg(short, long, value_name = "NAME")]
     pub select: Vec<String>,
+    /// html: leave the statements' SQL out
+    #[arg(long)]
+    pub no_sql: bool,
     /// Diagrams: draw columns, not just tables
     #[arg(long)]
     pub columns: bool,
@@ -247,6 +255,8 @@ pub(super) enum ExportFormat {
     Graphml,
     /// A row for each column edge
     Csv,
+    /// The viewer, as one file that works offline
+    Html,
     /// The ontology as an Apache Ossie semantic model
     Ossie,
     /// The ontology in OWL 2, as Turtle; --namespace gives its IRI

@@ -8,7 +8,7 @@ use colline_project::{Analysis, Depth, Revision, read_text, repository_top};
 
 use super::arguments::{Comparison, FailOn, ReportFormat};
 use super::inputs::Options;
-use super::{Failure, Outcome, output, report};
+use super::{Failure, Outcome, output, report, view};
 
 /// One side: a path, in the work tree or in a commit.
 struct Side {
@@ -44,7 +44,7 @@ impl Side {
         from_top.filter(|found| !is_from_here && (found.exists() || !Path::new(path).exists())).unwrap_or(path.into())
     }
 
-    fn analysed(&self, path: &Path, options: &Options) -> Result<Analysed, Failure> {
+    fn analysed(&self, path: &Path, options: &Options, depth: Depth) -> Result<Analysed, Failure> {
         let copy = self.revision.as_ref().map(|revision| Revision::read(revision, path)).transpose()?;
         let in_commit = |failure: Failure| match (&copy, &self.revision) {
             (Some(copy), Some(revision)) => Failure::Refused(format!(
@@ -55,7 +55,8 @@ impl Side {
         };
         let read = [copy.as_ref().map_or(path.into(), |copy| copy.path.clone())];
         let config = options.config(&read).map_err(in_commit)?;
-        let analysis = options.analyze(&config, &read, Depth::Graph).map_err(in_commit)?;
+        let mut analysis = options.analyze(&config, &read, depth).map_err(in_commit)?;
+        analysis.hide_temporary_if(config.hide_temporary && depth > Depth::Graph);
         let above = copy
             .as_ref()
             .and_then(|copy| copy.path.strip_prefix(&analysis.sources.root).ok())
@@ -106,7 +107,9 @@ pub(super) fn run(comparison: Comparison, usual: FailOn) -> Result<Outcome, Fail
     if old_path.as_os_str() == "-" && new_path.as_os_str() == "-" {
         return Err(Failure::Refused("only one side can be standard input".into()));
     }
-    let (old, new) = (old.analysed(&old_path, &comparison.options)?, new.analysed(&new_path, &comparison.options)?);
+    let depth = if comparison.format == Some(ReportFormat::Html) { Depth::Excerpts } else { Depth::Graph };
+    let old = old.analysed(&old_path, &comparison.options, Depth::Graph)?;
+    let new = new.analysed(&new_path, &comparison.options, depth)?;
 
     let dialect: Dialect = new
         .analysis
@@ -138,6 +141,7 @@ pub(super) fn run(comparison: Comparison, usual: FailOn) -> Result<Outcome, Fail
         ReportFormat::Json => report::json(&found, has_failed, out),
         ReportFormat::Markdown => report::markdown(&found, out),
         ReportFormat::Github => report::github(&found, &fails, &new.root, out),
+        ReportFormat::Html => view::write_changes(&found, &new.analysis, out),
     })?;
     if let count @ 1.. = new.analysis.lineage.diagnostics().len() {
         output::say(&format!(

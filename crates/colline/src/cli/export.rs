@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 use super::arguments::{Export, ExportFormat, OssieVersion, Writing};
 use super::output::{say, to_file_or_standard_output};
 use super::summary::counted;
-use super::{Failure, Outcome, diagnostics, ontology, plugin};
+use super::{Failure, Outcome, diagnostics, ontology, plugin, view};
 
 /// Mermaid refuses a larger diagram unless its `maxEdges` is raised.
 const MERMAID_EDGES: usize = 500;
@@ -22,6 +22,9 @@ pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome,
     writing.check_flags(built_in)?;
     if let Some(format) = built_in.and_then(|format| writing.ontology_format(format)) {
         return ontology::export(format, &writing, inputs);
+    }
+    if built_in == Some(ExportFormat::Html) {
+        return view::export(&writing, inputs);
     }
     let config = inputs.config()?;
     if built_in.is_none() {
@@ -62,6 +65,7 @@ impl Writing {
         let is = |wanted: &[ExportFormat]| format.is_some_and(|format| wanted.contains(&format));
         let flags = [
             (self.compact && !is(&[ExportFormat::Json]), "--compact is for json"),
+            (self.no_sql && !is(&[ExportFormat::Html]), "--no-sql is for html"),
             (self.indirect && !is(&[ExportFormat::Json]), "--indirect is for json"),
             (
                 (self.url.is_some() || self.job_namespace.is_some()) && !is(&[ExportFormat::Openlineage]),
@@ -81,7 +85,7 @@ impl Writing {
     }
 }
 
-fn nothing(cause: &str) -> Result<Outcome, Failure> {
+pub(super) fn nothing(cause: &str) -> Result<Outcome, Failure> {
     say(&format!("warning: there is nothing to export: {cause}"));
     Ok(Outcome::Findings)
 }
@@ -95,8 +99,8 @@ fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<O
             to_file_or_standard_output(path, |out| lineage.write_json(out, options))
         }
         ExportFormat::Openlineage => send_or_write_events(lineage, writing),
-        ExportFormat::Ossie | ExportFormat::Owl | ExportFormat::SemanticView | ExportFormat::MetricView => {
-            unreachable!("the ontology's formats are not written from a graph")
+        ExportFormat::Ossie | ExportFormat::Owl | ExportFormat::SemanticView | ExportFormat::MetricView | ExportFormat::Html => {
+            unreachable!("these formats need more than a graph")
         }
         ExportFormat::Csv if lineage.edges().is_empty() => nothing("there is no column edge"),
         ExportFormat::Csv => to_file_or_standard_output(path, |out| colline_export::write_csv(lineage, out)),

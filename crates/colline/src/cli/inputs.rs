@@ -15,7 +15,7 @@ pub(super) struct Inputs {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 #[derive(Args)]
@@ -56,7 +56,7 @@ pub(super) struct Options {
 }
 
 impl Inputs {
-    fn paths(&self) -> Vec<PathBuf> {
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
         if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() }
     }
 

@@ -16,6 +16,7 @@ mod run;
 mod serve;
 mod summary;
 mod verify;
+mod view;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -88,6 +89,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
         Command::Ontology { format, inputs } => ontology::show(format, inputs),
         Command::Verify(arguments) => verify::run(arguments),
+        Command::View(arguments) => view::run(arguments),
         Command::Export(export) => export::run(export),
         Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
         Command::Run(arguments) => run::run(arguments),

@@ -1,0 +1,33 @@
+import type { JSX } from "react";
+import { CHECK, type Stroke, TIPS } from "./strokes";
+
+/** One line, on the canvas or in the legend. */
+export function LineShape({ stroke: { line, path, middle, end, isBackward } }: { stroke: Stroke }): JSX.Element {
+  const classes = ["line", line.kind, line.certainty, line.light, line.change].filter(Boolean).join(" ");
+  return (
+    <g className={classes}>
+      <title>{line.title}</title>
+      <path className="reach" d={path} />
+      <path className="stroke" d={path} />
+      <path
+        className="tip"
+        d={TIPS[line.kind]}
+        transform={`translate(${end.x} ${end.y}) scale(${isBackward ? -1 : 1} 1)`}
+      />
+      {(line.isVerified || line.certainty === "ambiguous") && (
+        <g
+          className={line.isVerified ? "seal verified" : "seal doubt"}
+          transform={`translate(${middle.x} ${middle.y})`}
+        >
+          <circle r="6" />
+          {line.isVerified ? <path d={CHECK} /> : <text y="3.300">?</text>}
+        </g>
+      )}
+      {line.label && (
+        <text className="label" x={middle.x} y={middle.y - 9}>
+          {line.label}
+        </text>
+      )}
+    </g>
+  );
+}

@@ -1,0 +1,70 @@
+/** What a view wants drawn: cards with rows, and lines between them. It has no positions. */
+
+export type Change = "added" | "removed" | "changed";
+export type Light = "chosen" | "lit" | "dim";
+export type Mark = "primary" | "unique" | "foreign" | "measure" | "unsafe";
+
+export interface Action {
+  label: string;
+  /** What a screen reader says, where the label is too short to tell. */
+  description?: string;
+  run: () => void;
+}
+
+export interface Row {
+  id: string;
+  name: string;
+  detail?: string;
+  mark?: Mark;
+  light?: Light;
+  change?: Change;
+  choose: () => void;
+}
+
+export interface Card {
+  id: string;
+  title: string;
+  subtitle: string;
+  /** It decides the colour and the icon. */
+  kind: string;
+  rows: Row[];
+  light?: Light;
+  change?: Change;
+  warning?: string;
+  choose: () => void;
+  footer?: Action;
+  /** They show the neighbours that are left out on each side. */
+  before?: Action;
+  after?: Action;
+}
+
+/** With no row, a line meets the card's head. */
+export interface End {
+  card: string;
+  row?: string;
+}
+
+export interface LineLook {
+  kind: "copied" | "derived" | "aggregated" | "rows" | "table";
+  certainty?: "exact" | "inferred" | "ambiguous";
+  isVerified?: boolean;
+  change?: Change;
+}
+
+export interface Line extends LineLook {
+  from: End;
+  to: End;
+  title: string;
+  /** It is written beside the line. */
+  label?: string;
+  light?: Light;
+}
+
+export interface Scene {
+  cards: Card[];
+  lines: Line[];
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+}
