@@ -10,6 +10,8 @@ export interface Table {
   /** Its own name, and what comes before that. */
   name: string;
   qualifier: string;
+  /** The qualifier, less a database that all tables are in. */
+  schema: string;
   kind: string;
   /** Any further columns are only assumed to be behind a star. */
   columnCount: number;
@@ -40,6 +42,8 @@ export function at<T>(items: readonly T[], index: number): T {
   return item;
 }
 
+export const linkCount = (table: Table): number => table.parents.length + table.children.length;
+
 export function splitName(id: string): [qualifier: string, name: string] {
   const name = /("[^"]*"|[^./"]+)$/.exec(id)?.[0] ?? id;
   const isFile = /^[^"]*(:|\/\/)[^"]*\.(csv|tsv|json|jsonl|parquet|orc|avro|txt|xlsx?|gz|zst)$/i.test(id);
@@ -55,11 +59,28 @@ export class Project {
 
   constructor(private readonly lines: string[]) {
     this.header = this.line<Header>(0);
+    const database = /^[^.]+\.(?=.*\.)/.exec(this.header.tables[0]?.[0] ?? "")?.[0] ?? "";
+    const shared = this.header.tables.every(([id]) => id.startsWith(database)) ? database.length : 0;
     this.tables = this.header.tables.map(([id, short, kind, columnCount, parents, writers, readers], index) => {
       const [qualifier, name] = splitName(id);
-      return { index, id, short, name, qualifier, kind, columnCount, parents, children: [], writers, readers };
+      return {
+        index,
+        id,
+        short,
+        name,
+        qualifier,
+        schema: qualifier.slice(shared),
+        kind,
+        columnCount,
+        parents,
+        children: [],
+        writers,
+        readers,
+      };
     });
-    for (const table of this.tables) table.parents.forEach((parent) => this.table(parent).children.push(table.index));
+    for (const { index, parents } of this.tables) {
+      parents.filter((parent) => parent !== index).forEach((parent) => this.table(parent).children.push(index));
+    }
     this.byId = new Map(this.tables.map((table) => [table.id, table]));
   }
 

@@ -19,6 +19,7 @@ export interface Header {
     readers: number[],
   ][];
   jobs: [name: string, file: string | null, line: number | null][];
+  columnCount: number;
   edgeCount: number;
   diagnostics: Diagnostic[];
   diagnosticsOmitted: number;

@@ -15,7 +15,7 @@ import { TablePanel } from "./TablePanel";
 import { tableScene } from "./tableScene";
 
 /** A project of at most this many tables opens whole, and with its columns if it has no more of those. */
-const SMALL = { tables: 40, columns: 240 };
+const SMALL = { tables: 40, columns: 160 };
 
 /** A chosen table that is wider than this starts shut. Its panel lists the columns. */
 const WIDEST_OPEN = 30;
@@ -183,6 +183,7 @@ function Tables({
   return (
     <Canvas
       scene={scene}
+      isWhole={isWhole && subjects.length === 0}
       name={name}
       tools={tools}
       notice={notice}

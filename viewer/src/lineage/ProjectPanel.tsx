@@ -34,7 +34,7 @@ function TableList({
 const width = (table: Table): string => counted(table.columnCount, "column");
 
 export function ProjectPanel({ project }: { project: Project }): JSX.Element {
-  const { title, dialect, edgeCount, diagnostics, diagnosticsOmitted, ontologyError } = project.header;
+  const { title, dialect, columnCount, edgeCount, diagnostics, diagnosticsOmitted, ontologyError } = project.header;
   const tables = project.drawn;
   const mostRead = tables
     .filter(({ children }) => children.length > 0)
@@ -47,7 +47,7 @@ export function ProjectPanel({ project }: { project: Project }): JSX.Element {
       <Figures
         items={[
           ["table", tables.length],
-          ["column", tables.reduce((sum, table) => sum + table.columnCount, 0)],
+          ["column", columnCount],
           ["edge", edgeCount],
         ]}
       />

@@ -1,6 +1,6 @@
 /** A large project as a few groups of tables, and the main flows between them. */
 
-import type { Project, Table } from "../data/project";
+import { type Project, type Table, linkCount } from "../data/project";
 import { go } from "../route";
 import { type Card, type Line, type Scene, counted } from "../scene/scene";
 
@@ -8,9 +8,6 @@ export type Groups = Map<string, Table[]>;
 
 const BEST_COUNT = 12;
 const MOST_GROUPS = 36;
-const LISTED = 4;
-
-export const linkCount = (table: Table): number => table.parents.length + table.children.length;
 
 /** How many builds lie between each table and its furthest source. The tables of a cycle get what is known of them. */
 function layersOf(project: Project): number[] {
@@ -18,7 +15,7 @@ function layersOf(project: Project): number[] {
   const waiting = project.tables.map((table) => table.parents.filter((parent) => parent !== table.index).length);
   const ready = project.tables.filter((table) => waiting[table.index] === 0);
   for (const table of ready) {
-    for (const child of table.children.filter((own) => own !== table.index)) {
+    for (const child of table.children) {
       layers[child] = Math.max(layers[child] ?? 0, (layers[table.index] ?? 0) + 1);
       waiting[child] = (waiting[child] ?? 0) - 1;
       if (waiting[child] === 0) ready.push(project.table(child));
@@ -38,7 +35,7 @@ export function groupsOf(project: Project): Groups {
     }
     return groups;
   };
-  const schema = (table: Table): string => table.qualifier || (table.kind === "source" ? "sources" : "other tables");
+  const schema = (table: Table): string => table.schema || (table.kind === "source" ? "sources" : "other tables");
   const folder = (depth: number) => (table: Table) => {
     const [writer] = table.kind === "source" ? [] : table.writers;
     const folders = writer === undefined ? undefined : project.job(writer).file?.split("/").slice(0, -1);
@@ -93,31 +90,26 @@ function mainFlows(project: Project, groups: Groups): [from: string, to: string,
 }
 
 export function overviewScene(project: Project, groups: Groups): Scene {
-  const listed = groups.size > 16 ? 0 : LISTED;
-  const cards = [...groups].map(([name, tables]): Card => {
-    const choose = (): void => go({ view: "lineage", group: name });
-    return {
-      id: name,
-      title: name,
-      subtitle: counted(tables.length, "table"),
-      kind: tables.every((table) => table.kind === "source") ? "source" : "group",
-      rows: tables.slice(0, listed).map((table) => ({
-        id: table.id,
-        name: table.name,
-        choose: () => go({ view: "lineage", subjects: [{ table: table.id }] }),
-      })),
-      choose,
-      footer:
-        listed > 0 && tables.length > listed
-          ? { label: counted(tables.length - listed, "more table"), run: choose }
-          : undefined,
-    };
-  });
+  const cards = [...groups].map(([name, tables]): Card => ({
+    id: name,
+    title: name,
+    subtitle: `${counted(tables.length, "table")} · ${counted(
+      tables.reduce((sum, table) => sum + table.columnCount, 0),
+      "column",
+    )}`,
+    kind: tables.every((table) => table.kind === "source")
+      ? "source"
+      : tables.every((table) => table.kind === "target")
+        ? "target"
+        : "group",
+    rows: [],
+    choose: () => go({ view: "lineage", group: name }),
+  }));
   const lines = mainFlows(project, groups).map(([from, to, count]): Line => ({
     kind: "table",
     from: { card: from },
     to: { card: to },
     title: `${from} → ${to}: ${counted(count, "read")}`,
   }));
-  return { cards, lines };
+  return { cards, lines, canTurn: true };
 }

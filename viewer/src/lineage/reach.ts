@@ -1,6 +1,6 @@
 /** The path of the chosen tables and columns, and how much of it is shown. */
 
-import type { Place, Project, Table } from "../data/project";
+import { type Place, type Project, type Table, linkCount } from "../data/project";
 import { carriesValues, isRowEdge } from "./look";
 import { type Direction, hops, startOf, walk, walkTables } from "./walk";
 
@@ -26,7 +26,7 @@ export interface Extent {
 }
 
 /** How many tables each side shows unasked. Tables are linked more densely than columns, and tangle sooner. */
-const USUAL = { column: 40, table: 12 };
+const USUAL = { column: 64, table: 12 };
 
 /** Laying out more than this would stall the page. */
 export const MOST_TABLES = 200;
@@ -78,7 +78,9 @@ export function reachOf(project: Project, subjects: Place[], withRows: boolean):
       direction,
       reach,
     );
-    reach.depths[direction] = new Map([...reach.depths[direction]].sort(([, a], [, b]) => a - b));
+    reach.depths[direction] = new Map(
+      [...reach.depths[direction]].sort(([a, near], [b, far]) => near - far || linkCount(b) - linkCount(a)),
+    );
   }
   return reach;
 }

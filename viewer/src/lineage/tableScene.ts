@@ -93,20 +93,29 @@ function cardOf(project: Project, table: Table, ports: number[], lit: Set<number
   };
   const rest = table.columnCount - ports.filter((port) => port <= table.columnCount).length;
   const canClose = wanted.isOpen(table) && ports.some((port) => !lit?.has(port));
-  const label = canClose ? "Fewer columns" : counted(rest, ports.length > 0 ? "more column" : "column");
+  const description = canClose
+    ? `Hide columns of ${table.name}`
+    : `Show ${counted(rest, ports.length > 0 ? "more column" : "column")} of ${table.name}`;
+  const toggle = {
+    label: canClose ? "" : String(rest),
+    description,
+    isOpen: canClose,
+    run: () => wanted.toggle(table),
+  };
   const faults = project.diagnosticsOf(table.writers, false).length;
   return {
     id: table.id,
     title: table.name,
-    subtitle: [table.qualifier, project.details(table).temporary ? "temporary" : table.kind]
-      .filter(Boolean)
-      .join(" · "),
+    subtitle:
+      [table.schema, project.details(table).temporary ? "temporary" : table.kind !== "transform" && table.kind]
+        .filter(Boolean)
+        .join(" · ") || table.kind,
     kind: table.kind,
     rows: ports.map(row),
     light: lightOf(0, lit !== undefined),
     warning: faults > 0 ? `${counted(faults, "diagnostic")}: its lineage may be incomplete` : undefined,
     choose: () => wanted.choose({ table, port: 0 }),
-    footer: rest > 0 || canClose ? { label, run: () => wanted.toggle(table) } : undefined,
+    toggle: rest > 0 || canClose ? toggle : undefined,
   };
 }
 

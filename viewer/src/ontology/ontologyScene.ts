@@ -60,7 +60,7 @@ function cardsOf({ entities, relationships, measures }: Ontology, route: Route):
     const card = cards.get(id) ?? { ...unowned, rows: [] };
     cards.set(id, card);
     if (card.rows.filter((row) => row.id.startsWith("Σ ")).length >= MOST_MEASURES && route.measure !== name) {
-      card.footer = { label: "More measures", run: card.choose };
+      card.toggle = { label: "", description: `List all measures of ${card.title}`, isOpen: false, run: card.choose };
       continue;
     }
     const [mark, light] = [
@@ -90,7 +90,7 @@ export function ontologyScene(ontology: Ontology, route: Route): Scene & { total
       kind: "copied",
       certainty: own.confidence === "inferred" ? "inferred" : "exact",
       isVerified: own.tested || own.confidence === "verified",
-      label: own.cardinality && (own.cardinality === "one-to-one" ? "1 : 1" : "n : 1"),
+      label: own.cardinality && (own.cardinality === "one-to-one" ? "1:1" : "n:1"),
       title: `${own.from.table}.${own.from.column} → ${own.to.table}.${own.to.column}: ${facts}`,
     });
   }

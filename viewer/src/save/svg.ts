@@ -2,9 +2,9 @@
 
 import { SIGNS } from "../scene/CardNode";
 import { type Box, boundsOf } from "../scene/layout";
-import { FONTS, FOOT, HEAD, ROW, middleOf, textWidth } from "../scene/measure";
+import { FONTS, HEAD, ROW, middleOf, textWidth } from "../scene/measure";
 import type { Card, Scene } from "../scene/scene";
-import { CHECK, type Stroke, TIPS } from "../scene/strokes";
+import { CHECK, type Stroke, TIPS, TURN } from "../scene/strokes";
 
 export interface Drawing {
   scene: Scene;
@@ -87,14 +87,13 @@ function cardShape(card: Card, { x, y, width, height }: Box): SVGElement {
     { transform: `translate(${x} ${y})` },
     element("rect", { width, height, rx: 11, fill: variable("surface"), stroke: variable(outline) }),
     element("rect", { x: 14, y: 13, width: 5, height: HEAD - 26, rx: 2.5, fill: tone }),
-    text(card.title, 30, 18, "title", "text", width - 40),
-    text(card.subtitle, 30, 34, "small", "muted", width - 40),
+    text(card.title, 30, 16, "title", "text", width - 40),
+    text(card.subtitle, 30, 31, "small", "muted", width - 40),
     ...rows,
-    text(card.footer?.label ?? "", width / 2, height - FOOT / 2, "small", "muted", Infinity, "middle"),
   );
 }
 
-function lineShape({ line, path, middle, end, isBackward }: Stroke): SVGElement {
+function lineShape({ line, path, start, middle, end, isBackward, isTurned }: Stroke): SVGElement {
   const colour = variable(line.change ?? `line-${line.kind}`);
   const dashes = variable(
     `dashes-${line.change === "removed" ? "inferred" : line.kind === "rows" ? "rows" : line.certainty}`,
@@ -108,7 +107,7 @@ function lineShape({ line, path, middle, end, isBackward }: Stroke): SVGElement 
     );
   return element(
     "g",
-    { opacity: line.light === "dim" ? 0.15 : 1 },
+    { opacity: line.light === "dim" ? 0.15 : 1, ...(isTurned && { transform: TURN }) },
     element("path", {
       d: path,
       fill: "none",
@@ -126,12 +125,14 @@ function lineShape({ line, path, middle, end, isBackward }: Stroke): SVGElement 
       ? seal("added", element("path", { d: CHECK, fill: "none", stroke: variable("surface"), "stroke-width": 1.6 }))
       : "",
     line.certainty === "ambiguous" ? seal("changed", text("?", 0, 0, "small", "surface", Infinity, "middle")) : "",
-    line.label ? text(line.label, middle.x, middle.y - 13, "small", "muted", Infinity, "middle") : "",
+    line.label ? text(line.label, start.x + 6, start.y - 9, "small", "muted") : "",
   );
 }
 
 export function svgOf({ scene, boxes, strokes }: Drawing): { text: string; width: number; height: number } {
-  const points = strokes.flatMap(({ path }) => [...path.matchAll(/(-?[\d.]+),(-?[\d.]+)/g)]);
+  const points = strokes.flatMap(({ path, isTurned }) =>
+    isTurned ? [] : [...path.matchAll(/(-?[\d.]+),(-?[\d.]+)/g)],
+  );
   const all = boundsOf([
     ...boxes.values(),
     ...points.map(([, x, y]) => ({ x: Number(x), y: Number(y), width: 0, height: 0 })),

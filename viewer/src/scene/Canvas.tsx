@@ -30,7 +30,7 @@ import { LineShape } from "./LineShape";
 import { ROW, middleOf } from "./measure";
 import type { Scene } from "./scene";
 import { type Stroke, strokesOf } from "./strokes";
-import { LEAST_READABLE, fitted, shiftToShow } from "./viewport";
+import { LEAST_READABLE, MINIMAP, fitted, shiftToShow } from "./viewport";
 
 type PairEdge = Edge<{ strokes: Stroke[] }, "pair">;
 
@@ -53,6 +53,8 @@ interface Props {
   scene: Scene;
   /** What is shown. The view is fitted when this changes, and a saved picture is named after it. */
   name: string;
+  /** It opens with everything in sight, however small that is. */
+  isWhole?: boolean;
   tools?: ReactNode;
   legend?: ReactNode;
   notice?: ReactNode;
@@ -73,7 +75,7 @@ function chosenBox(scene: Scene, { boxes }: Layout): Box | undefined {
   return box && { ...box, y: box.y + middleOf(card.rows.findIndex((row) => row.light === "chosen")), height: ROW };
 }
 
-function Flow({ scene, name, tools, legend, notice, onClear }: Props): JSX.Element {
+function Flow({ scene, name, isWhole, tools, legend, notice, onClear }: Props): JSX.Element {
   const flow = useReactFlow();
   const frame = useRef<HTMLDivElement>(null);
   // Lighting a path changes the scene but not its outline, and so moves nothing.
@@ -115,7 +117,11 @@ function Flow({ scene, name, tools, legend, notice, onClear }: Props): JSX.Eleme
 
   const fit = (least: number, duration = 0): void => {
     const size = frame.current?.getBoundingClientRect();
-    if (size) void flow.setViewport(fitted([...boxes.values()], size, least, chosenBox(scene, layout)), { duration });
+    const hasMinimap = (frame.current?.querySelector(".react-flow__minimap")?.clientWidth ?? 0) > 0;
+    if (size)
+      void flow.setViewport(fitted([...boxes.values()], size, least, chosenBox(scene, layout), hasMinimap), {
+        duration,
+      });
   };
   const [isReady, setReady] = useState(false);
   const shown = useRef<{ name: string; boxes: Map<string, Box>; layout: Layout }>(undefined);
@@ -125,14 +131,16 @@ function Flow({ scene, name, tools, legend, notice, onClear }: Props): JSX.Eleme
     const [before, card] = [shown.current, touched.current ?? scene.cards[0]?.id ?? ""];
     shown.current = { name, boxes, layout };
     const [was, now] = [before?.boxes.get(card), boxes.get(card)];
-    if (before?.name !== name || (before.layout !== layout && !(was && now))) return fit(LEAST_READABLE);
+    if (before?.name !== name || (before.layout !== layout && !(was && now)))
+      return fit(isWhole ? LEAST_ZOOM : LEAST_READABLE);
     if (before.layout === layout || !was || !now) return;
     // The card that was opened or extended stays under the pointer.
     const { x, y, zoom } = flow.getViewport();
     void flow.setViewport({ x: x + (was.x - now.x) * zoom, y: y + (was.y - now.y) * zoom, zoom });
   });
   useEffect(() => {
-    if (isReady) performance.mark("drawn");
+    // The benchmark reads this. The second frame starts once the first is painted.
+    if (isReady) requestAnimationFrame(() => requestAnimationFrame(() => performance.mark("drawn")));
   }, [isReady]);
 
   const onNodesChange = (changes: NodeChange<CardNodeType>[]): void => {
@@ -210,7 +218,7 @@ function Flow({ scene, name, tools, legend, notice, onClear }: Props): JSX.Eleme
             pannable
             zoomable
             ariaLabel="Minimap"
-            style={{ width: 150, height: 96 }}
+            style={MINIMAP}
             nodeBorderRadius={14}
             nodeClassName={({ data }) => data.card.light ?? ""}
           />

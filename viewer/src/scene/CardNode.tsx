@@ -1,6 +1,7 @@
 import { Handle, type Node, type NodeProps, Position } from "@xyflow/react";
 import {
   Box,
+  ChevronDown,
   Database,
   File,
   Fingerprint,
@@ -80,25 +81,40 @@ export function CardNode({ data: { card } }: NodeProps<CardNodeType>): JSX.Eleme
       data-kind={card.kind}
     >
       <Handle type="target" position={Position.Left} isConnectable={false} />
-      <button
-        className="head"
-        data-row=""
-        title={`${card.subtitle}\n${card.title}`}
-        aria-current={card.light === "chosen"}
-        onClick={card.choose}
-      >
-        <KindIcon kind={card.kind} />
-        <span className="names">
-          <strong>{card.title}</strong>
-          <small>{card.subtitle}</small>
-        </span>
-        {card.change && <RowMark change={card.change} />}
-        {card.warning && !card.change && (
-          <span className="warning" role="img" aria-label={card.warning} title={card.warning}>
-            <TriangleAlert size={15} aria-hidden />
+      <div className="top">
+        <button
+          className="head"
+          data-row=""
+          title={`${card.subtitle}\n${card.title}`}
+          aria-current={card.light === "chosen"}
+          onClick={card.choose}
+        >
+          <KindIcon kind={card.kind} />
+          <span className="names">
+            <strong>{card.title}</strong>
+            <small>{card.subtitle}</small>
           </span>
+          {card.change && <RowMark change={card.change} />}
+          {card.warning && !card.change && (
+            <span className="warning" role="img" aria-label={card.warning} title={card.warning}>
+              <TriangleAlert size={15} aria-hidden />
+            </span>
+          )}
+        </button>
+        {card.toggle && (
+          <button
+            className="toggle"
+            tabIndex={-1}
+            aria-label={card.toggle.description}
+            title={card.toggle.description}
+            aria-expanded={card.toggle.isOpen}
+            onClick={card.toggle.run}
+          >
+            {card.toggle.label}
+            <ChevronDown size={13} aria-hidden />
+          </button>
         )}
-      </button>
+      </div>
       {card.rows.length > 0 && (
         <div className="rows">
           {card.rows.map((row) => (
@@ -117,11 +133,6 @@ export function CardNode({ data: { card } }: NodeProps<CardNodeType>): JSX.Eleme
             </button>
           ))}
         </div>
-      )}
-      {card.footer && (
-        <button className="foot" tabIndex={-1} onClick={card.footer.run}>
-          {card.footer.label}
-        </button>
       )}
       <More side="more before" action={card.before} />
       <More side="more after" action={card.after} />

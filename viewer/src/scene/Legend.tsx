@@ -14,6 +14,7 @@ export function Legend({ items }: { items: LegendItem[] }): JSX.Element {
               stroke={{
                 line: { ...look, title, from: { card: "" }, to: { card: "" } },
                 path: "M1,7H34",
+                start: { x: 1, y: 7 },
                 middle: { x: 16, y: 7 },
                 end: { x: 36, y: 7 },
                 isBackward: false,

@@ -1,11 +1,15 @@
 import type { JSX } from "react";
-import { CHECK, type Stroke, TIPS } from "./strokes";
+import { CHECK, type Stroke, TIPS, TURN } from "./strokes";
 
 /** One line, on the canvas or in the legend. */
-export function LineShape({ stroke: { line, path, middle, end, isBackward } }: { stroke: Stroke }): JSX.Element {
+export function LineShape({
+  stroke: { line, path, start, middle, end, isBackward, isTurned },
+}: {
+  stroke: Stroke;
+}): JSX.Element {
   const classes = ["line", line.kind, line.certainty, line.light, line.change].filter(Boolean).join(" ");
   return (
-    <g className={classes}>
+    <g className={classes} transform={isTurned ? TURN : undefined}>
       <title>{line.title}</title>
       <path className="reach" d={path} />
       <path className="stroke" d={path} />
@@ -24,7 +28,7 @@ export function LineShape({ stroke: { line, path, middle, end, isBackward } }: {
         </g>
       )}
       {line.label && (
-        <text className="label" x={middle.x} y={middle.y - 9}>
+        <text className="label" x={start.x + 6} y={start.y - 5}>
           {line.label}
         </text>
       )}

@@ -22,26 +22,31 @@ export interface Layout {
   boxes: Map<string, Box>;
   /** By `pairKey`, from the source to the target. */
   lanes: Map<string, Lane[]>;
+  /** It runs from top to bottom, and its lanes have x and y exchanged. */
+  isTurned?: boolean;
 }
 
 /** All that a layout depends on. */
 export interface Outline {
   cards: [id: string, width: number, height: number][];
   pairs: [from: string, to: string, lines: number][];
+  canTurn?: boolean;
 }
 
-const GAP = 28;
-const RANK_GAP = 96;
+const GAP = 20;
+const WINDOW_SHAPE = 1.4;
+const RANK_GAP = 60;
 
 export const pairKey = (from: string, to: string): string => JSON.stringify([from, to]);
 
-export function outlineOf({ cards, lines }: Scene): Outline {
+export function outlineOf({ cards, lines, canTurn }: Scene): Outline {
   const pairs = new Map<string, Outline["pairs"][number]>();
   for (const { from, to } of lines.filter((line) => line.from.card !== line.to.card)) {
     const key = pairKey(from.card, to.card);
     pairs.set(key, [from.card, to.card, (pairs.get(key)?.[2] ?? 0) + 1]);
   }
   return {
+    canTurn,
     cards: cards.map((card) => ({ id: card.id, ...sizeOf(card) })).map(({ id, width, height }) => [id, width, height]),
     pairs: [...pairs].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, pair]) => pair),
   };
@@ -54,9 +59,21 @@ export function boundsOf(boxes: Box[]): Box {
   return { x, y, width: -least((box) => -box.x - box.width) - x, height: -least((box) => -box.y - box.height) - y };
 }
 
-export function layOut({ cards, pairs }: Outline): Layout {
+export const turned = ({ x, y, width, height }: Box): Box => ({ x: y, y: x, width: height, height: width });
+
+function bestFitting({ cards, pairs, canTurn }: Outline): Layout {
+  const across = ranked({ cards, pairs });
+  if (!canTurn) return across;
+  const { boxes, lanes } = ranked({ cards: cards.map(([id, width, height]) => [id, height, width]), pairs }, true);
+  const down = { boxes: new Map([...boxes].map(([id, box]) => [id, turned(box)])), lanes, isTurned: true };
+  const span = (layout: Layout, { width, height } = boundsOf([...layout.boxes.values()])): number =>
+    Math.max(width, WINDOW_SHAPE * height);
+  return span(down) < span(across) ? down : across;
+}
+
+export function layOut({ cards, pairs, canTurn }: Outline): Layout {
   const linked = new Set(pairs.flatMap(([from, to]) => [from, to]));
-  const layout = ranked({ cards: cards.filter(([id]) => linked.has(id)), pairs });
+  const layout = bestFitting({ cards: cards.filter(([id]) => linked.has(id)), pairs, canTurn });
   addInGrid(
     cards.filter(([id]) => !linked.has(id)),
     layout,
@@ -64,12 +81,18 @@ export function layOut({ cards, pairs }: Outline): Layout {
   return layout;
 }
 
-function ranked({ cards, pairs }: Outline): Layout {
+function ranked({ cards, pairs }: Outline, isTurned = false): Layout {
   const graph = new dagre.graphlib.Graph();
   // A card's id is a user's text, and dagre keeps nodes in plain objects.
   const names = new Map(cards.map(([id], index) => [id, `n${index}`]));
   const name = (id: string): string => names.get(id) ?? "";
-  const ranksep = RANK_GAP + Math.min(80, pairs.length);
+  const ranksep =
+    (isTurned ? 0.7 : 1) *
+    (RANK_GAP +
+      Math.min(
+        isTurned ? 30 : 130,
+        pairs.reduce((sum, [, , lines]) => sum + 1.5 + lines / 2, 0),
+      ));
   graph.setGraph({
     rankdir: "LR",
     nodesep: GAP,
@@ -105,14 +128,14 @@ function ranked({ cards, pairs }: Outline): Layout {
 }
 
 /** Cards with no line go below the others, each in the column that is shortest. */
-function addInGrid(cards: Outline["cards"], { boxes, lanes }: Layout): void {
+function addInGrid(cards: Outline["cards"], { boxes, lanes, isTurned }: Layout): void {
   const above = boundsOf([
     ...boxes.values(),
-    ...[...lanes.values()].flat().map(({ left, y }) => ({ x: left, y, width: 0, height: 0 })),
+    ...[...(isTurned ? [] : lanes.values())].flat().map(({ left, y }) => ({ x: left, y, width: 0, height: 0 })),
   ]);
   const width = cards.reduce((most, [, own]) => Math.max(most, own), 0);
   const area = cards.reduce((sum, [, , height]) => sum + (width + GAP) * (height + GAP), 0);
-  const count = Math.max(1, Math.round(Math.max(above.width, Math.sqrt(1.6 * area)) / (width + GAP)));
+  const count = Math.max(1, Math.round(Math.max(above.width, Math.sqrt(WINDOW_SHAPE * area)) / (width + GAP)));
   const bottoms: number[] = Array<number>(count).fill(boxes.size > 0 ? above.y + above.height + 2 * GAP : 0);
   for (const [id, , height] of cards) {
     const y = Math.min(...bottoms);

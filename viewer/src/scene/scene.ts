@@ -6,8 +6,8 @@ export type Mark = "primary" | "unique" | "foreign" | "measure" | "unsafe";
 
 export interface Action {
   label: string;
-  /** What a screen reader says, where the label is too short to tell. */
-  description?: string;
+  /** What a screen reader says, since the label is too short to tell. */
+  description: string;
   run: () => void;
 }
 
@@ -32,7 +32,8 @@ export interface Card {
   change?: Change;
   warning?: string;
   choose: () => void;
-  footer?: Action;
+  /** It shows the rows that are left out, or hides them again. */
+  toggle?: Action & { isOpen: boolean };
   /** They show the neighbours that are left out on each side. */
   before?: Action;
   after?: Action;
@@ -63,6 +64,8 @@ export interface Line extends LineLook {
 export interface Scene {
   cards: Card[];
   lines: Line[];
+  /** Its cards have no rows, so it may run from top to bottom if that fits a window better. */
+  canTurn?: boolean;
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {

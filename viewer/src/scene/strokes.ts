@@ -1,6 +1,6 @@
 /** Each line's curve, from where its cards are now. */
 
-import { type Box, type Lane, type Layout, pairKey } from "./layout";
+import { type Box, type Lane, type Layout, pairKey, turned } from "./layout";
 import { middleOf } from "./measure";
 import type { End, Line, Scene } from "./scene";
 
@@ -12,11 +12,14 @@ export interface Point {
 export interface Stroke {
   line: Line;
   path: string;
-  /** Where its mark and its label go. */
+  start: Point;
+  /** Where its mark goes. */
   middle: Point;
   end: Point;
   /** It arrives from the right. */
   isBackward: boolean;
+  /** It is drawn with x and y exchanged. */
+  isTurned?: boolean;
 }
 
 /** How wide the lines of one pair may spread in a lane. */
@@ -35,6 +38,7 @@ function loop(line: Line, box: Box, fromY: number, toY: number): Stroke {
   return {
     line,
     path: `M${x},${fromY - apart}C${x + reach},${fromY - 2 * apart} ${x + reach},${toY + 2 * apart} ${x},${toY + apart}`,
+    start: { x, y: fromY },
     middle: { x: x + 0.75 * reach, y: (fromY + toY) / 2 },
     end: { x, y: toY + apart },
     isBackward: true,
@@ -58,7 +62,7 @@ function across(
     last = { x: far, y: y + shift };
   }
   const middle = { x: (last.x + end.x) / 2, y: (last.y + end.y) / 2 };
-  return { line, path: path + curve(last, end), middle, end, isBackward };
+  return { line, path: path + curve(last, end), start, middle, end, isBackward };
 }
 
 /** By `pairKey`. `boxes` differ from the layout's where a card has been dragged. */
@@ -80,7 +84,10 @@ export function strokesOf(scene: Scene, layout: Layout, boxes: Map<string, Box>)
       if (source === target) return loop(line, source, ...heights);
       const isInPlace = source === layout.boxes.get(line.from.card) && target === layout.boxes.get(line.to.card);
       const shift = (index - (lines.length - 1) / 2) * Math.min(4, LANE_WIDTH / lines.length);
-      return across(line, [source, target], heights, (isInPlace && layout.lanes.get(key)) || [], shift);
+      const lanes = (isInPlace && layout.lanes.get(key)) || [];
+      if (!layout.isTurned) return across(line, [source, target], heights, lanes, shift);
+      const middles: [number, number] = [source.x + source.width / 2, target.x + target.width / 2];
+      return { ...across(line, [turned(source), turned(target)], middles, lanes, shift), isTurned: true };
     });
   };
   return new Map([...byPair].map(([key, lines]) => [key, ofPair(key, lines)]));
@@ -96,3 +103,5 @@ export const TIPS: Record<Line["kind"], string> = {
 };
 
 export const CHECK = "M-2.600,0L-0.700,2L2.700,-2";
+
+export const TURN = "matrix(0 1 1 0 0 0)";

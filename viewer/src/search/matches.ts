@@ -1,4 +1,4 @@
-import type { Project } from "../data/project";
+import { type Project, linkCount } from "../data/project";
 import type { Route } from "../route";
 
 export interface Match {
@@ -29,7 +29,7 @@ function indexOf(project: Project): Entry[] {
     foldedPath: folded(`${match.within}.${match.name}`),
   });
   const ofTables = project.drawn.flatMap((table) => {
-    const weight = table.parents.length + table.children.length;
+    const weight = linkCount(table);
     const route = (column?: string): Route => ({ view: "lineage", subjects: [{ table: table.id, column }] });
     return [
       entry({ name: table.name, within: table.qualifier, kind: "table", route: route() }, 1000 + weight),
@@ -65,6 +65,7 @@ export function matches(project: Project, query: string): Match[] {
       `.${own}`.endsWith(path),
       name === joined,
       name === last,
+      name.startsWith(joined),
       name.startsWith(last),
       name.includes(last),
       true,

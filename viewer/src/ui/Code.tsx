@@ -13,7 +13,6 @@ export function Tokens({ tokens }: { tokens: Token[] }): JSX.Element {
         kind ? (
           <span key={index} className={kind}>
             {text}
-            {kind === "qualifier" && <wbr />}
           </span>
         ) : (
           text

@@ -10,25 +10,29 @@ const KEYWORDS = new Set(
 );
 
 const PATTERN =
-  /(--[^\n]*|\/\*[^]*?(?:\*\/|$))|('[^']*'?)|(\d[\w.]*)|((?:"[^"\n]*"|[\p{L}_][\p{L}\p{N}_$]*)(\.|(?=\())?)|\s+|[^]/gu;
+  /(--[^\n]*|\/\*[^]*?(?:\*\/|$))|('[^']*'?)|(\d[\w.]*)|((?:"[^"\n]*"|[\p{L}_][\p{L}\p{N}_$]*)\.?)|\s+|[^]/gu;
 
 export function tokensOf(sql: string): Token[] {
-  return [...sql.matchAll(PATTERN)].map(([text, comment, string, number, word, after]): Token => {
+  return [...sql.matchAll(PATTERN)].map((match): Token => {
+    const [text, comment, string, number, word] = match;
     if (word && KEYWORDS.has(word.toLowerCase())) return ["keyword", text];
-    if (after !== undefined) return [after === "." ? "qualifier" : "function", text];
+    if (word?.endsWith(".")) return ["qualifier", text];
+    if (word && sql[match.index + text.length] === "(") return ["function", text];
     return [comment ? "comment" : string ? "string" : number ? "number" : "", text];
   });
 }
 
-/** Gives each branch of a CASE a line of its own. */
+/** Gives a line of its own to each branch of a CASE, and to each term of the outermost sum or condition. */
 export function withBreaks(tokens: Token[]): Token[] {
-  let depth = 0;
+  let [cases, brackets] = [0, 0];
   return tokens.map((token, index): Token => {
-    const next = tokens[index + 1]?.[1] ?? "";
-    if (token[1] === "CASE") depth++;
-    if (token[1] !== " " || depth === 0 || !["WHEN", "ELSE", "END"].includes(next)) return token;
-    if (next === "END") depth--;
-    return ["", `\n${"  ".repeat(Math.min(depth, 6))}`];
+    const [text, next] = [token[1], tokens[index + 1]?.[1] ?? ""];
+    cases += Number(text === "CASE");
+    brackets += Number(text === "(") - Number(text === ")");
+    const breaks = cases > 0 ? ["WHEN", "ELSE", "END"] : brackets === 0 ? ["+", "-", "AND", "OR", "ON"] : [];
+    if (text !== " " || !breaks.includes(next)) return token;
+    cases -= Number(next === "END");
+    return ["", `\n${"  ".repeat(Math.min(cases, 6))}`];
   });
 }
 
