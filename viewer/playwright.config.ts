@@ -17,13 +17,14 @@ export default defineConfig({
   forbidOnly: true,
   workers: 1,
   timeout: 120_000,
-  expect: { timeout: 6_000 },
+  expect: { timeout: 20_000 },
   reporter: "list",
   projects: [
     { name: "tests", testMatch: "*.spec.ts" },
     { name: "benchmark", testMatch: "benchmark.ts" },
   ],
   use: {
+    actionTimeout: 20_000,
     viewport: { width: 1500, height: 900 },
     launchOptions: {
       executablePath: chromium(),

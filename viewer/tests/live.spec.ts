@@ -84,7 +84,6 @@ test("the server asks for its key, and a run appears once its event is posted", 
   await expect(panel(page).locator(".run")).toContainText([/failed.*3\.0 s/, /completed.*12\.0 s/]);
   await expect(panel(page).locator("pre")).toHaveText(`no space ${MARKUP}`);
   await expect(page.getByRole("cell", { name: "failed", exact: true })).toBeVisible();
-  await page.screenshot({ path: "/tmp/v/jobs.png" });
   expect(await seriousViolations(page)).toEqual([]);
 
   await panel(page).getByRole("link", { name: "totals" }).click();

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use crate::discover::{is_sql, own_files};
 
 /// Beside SQL, these hold models, seeds, settings and definitions.
-const OTHER_EXTENSIONS: [&str; 12] = ["yml", "yaml", "toml", "json", "jsonl", "ndjson", "csv", "md", "py", "jinja", "ttl", "rdf"];
+const OTHER_EXTENSIONS: [&str; 12] =
+    ["yml", "yaml", "toml", "json", "jsonl", "ndjson", "csv", "md", "py", "jinja", "ttl", "rdf"];
 
 /// It differs once a file at or under these paths is added, removed or written. Sizes and times are read and no events are
 /// waited for, since a mounted or shared folder gives none.
 pub fn fingerprint<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> u64 {
     let is_read = |path: &PathBuf| {
-        is_sql(path) || path.extension().is_some_and(|own| OTHER_EXTENSIONS.iter().any(|other| own.eq_ignore_ascii_case(other)))
+        is_sql(path)
+            || path.extension().is_some_and(|own| OTHER_EXTENSIONS.iter().any(|other| own.eq_ignore_ascii_case(other)))
     };
     let files = paths.into_iter().flat_map(|path| {
         let within = path.is_dir().then(|| own_files(path).filter(is_read));

@@ -1,8 +1,8 @@
 //! Everything around the engine that touches the world: finding and reading files, configuration, and catalogs.
 
 mod analyzer;
-mod changes;
 mod catalogs;
+mod changes;
 mod config;
 mod dbt;
 mod discover;

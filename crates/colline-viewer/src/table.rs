@@ -89,12 +89,16 @@ impl<'g> Tables<'g> {
         let mut own = Self { index, tables: IndexMap::default(), is_cut: hops.is_cut };
         for node in lineage.nodes() {
             let columns: IndexSet<Text, _> = node.columns.iter().map(|column| column.name.clone()).collect();
-            own.tables.insert(node.id.clone(), Table { node: Some(node), listed: columns.len(), columns, ..Table::default() });
+            own.tables.insert(
+                node.id.clone(),
+                Table { node: Some(node), listed: columns.len(), columns, ..Table::default() },
+            );
         }
         for Subject { table, column, .. } in hops.upstream.iter().chain(&hops.downstream).map(|stop| &stop.subject) {
             own.add(table, column.as_ref());
         }
-        let columns = own.tables.iter().flat_map(|(id, table)| table.columns.iter().map(move |name| ColumnRef::new(id, name)));
+        let columns =
+            own.tables.iter().flat_map(|(id, table)| table.columns.iter().map(move |name| ColumnRef::new(id, name)));
         let values = shared_values(lineage, columns.collect::<Vec<_>>());
         values.iter().for_each(|value| own.add(&value.column.table, Some(&value.column.column)));
         own.place_stops(&hops.upstream, |table| &mut table.up);
@@ -164,7 +168,8 @@ impl<'g> Tables<'g> {
                 ValueRole::Step(name) => Role::Step(name),
             };
             let job = value.job.and_then(|job| self.job(job));
-            self.tables[*table].values[*at] = Value(*column, job, role, value.is_atom.into(), pieces.collect(), value.notes);
+            self.tables[*table].values[*at] =
+                Value(*column, job, role, value.is_atom.into(), pieces.collect(), value.notes);
         }
     }
 
@@ -180,11 +185,15 @@ impl<'g> Tables<'g> {
     pub(crate) fn lines<'t>(&'t self) -> impl Iterator<Item = Line<'t>> {
         self.tables.iter().map(|(id, table)| {
             let (node, tests) = (table.node, self.index.lineage.tests());
-            let column = |(at, name): (usize, &'t Text)| match node.and_then(|node| node.columns.get(at)).filter(|own| own.name == *name) {
+            let column = |(at, name): (usize, &'t Text)| match node
+                .and_then(|node| node.columns.get(at))
+                .filter(|own| own.name == *name)
+            {
                 Some(own) => ColumnLine(name, own.data_type.as_ref(), own.label.as_ref(), &own.tags),
                 None => ColumnLine(name, None, None, &[]),
             };
-            let ports = [Subject::table(id)].into_iter().chain(table.columns.iter().map(|name| Subject::column(id, name)));
+            let ports =
+                [Subject::table(id)].into_iter().chain(table.columns.iter().map(|name| Subject::column(id, name)));
             let from_first = &tests[tests.partition_point(|test| test.table < *id)..];
             Line {
                 columns: table.columns.iter().enumerate().map(column).collect(),
@@ -222,11 +231,12 @@ impl Table<'_> {
     }
 }
 
-/// Bits 0 to 2 are the kind, 3 and 4 the certainty, 5 whether it is verified, 6 whether a run reported it, and 7 to 10 the
-/// clauses of a row edge.
+/// Bits 0 to 2 are the kind, 3 and 4 the certainty, 5 whether it is verified, 6 whether a run reported it, 7 to 10 the
+/// clauses of a row edge, and 11 whether it is the condition of a DELETE.
 fn look(hop: &Hop) -> usize {
+    let deletes = hop.edge.is_some_and(|edge| edge.target_column == marker::DELETION);
     let kind = match (hop.edge, hop.row_edge) {
-        (Some(edge), _) if edge.target_column == marker::DELETION => 3,
+        _ if deletes => 3,
         (Some(edge), _) => match edge.transformation {
             Some(Transformation::Identity) => 0,
             Some(Transformation::Aggregation) => 2,
@@ -244,5 +254,6 @@ fn look(hop: &Hop) -> usize {
     kind | certainty << 3
         | usize::from(is_verified) << 5
         | usize::from(is_observed) << 6
+        | usize::from(deletes) << 11
         | clauses.map(|(bit, _)| 1 << (7 + bit)).sum::<usize>()
 }

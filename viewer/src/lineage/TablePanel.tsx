@@ -1,4 +1,4 @@
-import { type JSX, useMemo } from "react";
+import type { JSX } from "react";
 import type { Project, Table } from "../data/project";
 import { linkTo } from "../route";
 import { Facts, Heading, List, Section } from "../ui/Panel";
@@ -12,7 +12,7 @@ import { walkTables } from "./walk";
 export function TablePanel({ project, table }: { project: Project; table: Table }): JSX.Element {
   const { columns, description, materialized, temporary, tags } = project.details(table);
   const upstream = [...walkTables(project, [table], "up").keys()];
-  const impact = useMemo(() => impactOf(project, { table, port: 0 }), [project, table]);
+  const impact = impactOf(project, { table, port: 0 });
   return (
     <>
       <Heading above={table.qualifier}>{table.name}</Heading>

@@ -1,13 +1,15 @@
 /** Reads the number that says what kind of edge a hop is. */
 
-import { at } from "../data/project";
+import { type Place, at } from "../data/project";
 import type { LineLook } from "../scene/scene";
 
 const KINDS = ["copied", "derived", "aggregated", "rows", "table"] as const;
 const CERTAINTIES = ["exact", "inferred", "ambiguous"] as const;
 const CLAUSES = ["filters", "joins", "groups", "sorts"];
 
-export const carriesValues = (look: number): boolean => (look & 7) < 3;
+/** The condition of a DELETE only chooses rows, but is the value of the column that stands for it. */
+export const carriesValues = (look: number, target?: Place): boolean =>
+  (look & 7) < 3 || ((look & 2048) > 0 && target !== undefined && target.port > 0);
 export const isRowEdge = (look: number): boolean => (look & 7) === 3;
 
 export function lookOf(look: number): LineLook & { words: string } {

@@ -41,7 +41,7 @@ function addColumns(project: Project, columns: Place[], direction: Direction, wi
     const rows = { ...startOf({ table: stop.table, port: 0 }), depth: stop.depth };
     for (const from of withRows && direction === "up" ? [stop, rows] : [stop]) {
       for (const { to, look } of hops(project, from, direction)) {
-        if (!carriesValues(look) && !(withRows && isRowEdge(look))) continue;
+        if (!carriesValues(look, direction === "up" ? from : undefined) && !(withRows && isRowEdge(look))) continue;
         note(to.table, to.depth);
         reach.links.push(direction === "up" ? { from: to, to: from, look } : { from, to, look });
       }

@@ -35,7 +35,8 @@ export function walk(project: Project, starts: Place[], direction: Direction, vi
   for (const from of reached.values()) {
     for (const { to, look } of hops(project, from, direction)) {
       const key = `${to.table.index}:${to.stop}`;
-      if ((viaRows || carriesValues(look)) && !reached.has(key)) reached.set(key, to);
+      if ((viaRows || carriesValues(look, direction === "up" ? from : undefined)) && !reached.has(key))
+        reached.set(key, to);
     }
   }
   return [...reached.values()];

@@ -32,7 +32,9 @@ export function SaveMenu({ name, drawing }: { name: string; drawing: Drawing }):
   return (
     <div
       className="menu"
-      onBlur={(event) => event.relatedTarget && setOpen(event.currentTarget.contains(event.relatedTarget))}
+      onBlur={({ currentTarget, relatedTarget }) =>
+        relatedTarget && !currentTarget.contains(relatedTarget) && setOpen(false)
+      }
       onKeyDown={(event) => event.key === "Escape" && close()}
     >
       <button

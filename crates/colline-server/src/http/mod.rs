@@ -156,7 +156,13 @@ fn prune_hourly(store: &Store, days: u32, stopped: &mpsc::Receiver<()>, log: &Lo
     }
 }
 
-async fn accept(listener: TcpListener, router: axum::Router, timeout: Duration, on_ready: impl FnOnce(SocketAddr), on_failure: impl Fn(io::Error)) -> io::Result<()> {
+async fn accept(
+    listener: TcpListener,
+    router: axum::Router,
+    timeout: Duration,
+    on_ready: impl FnOnce(SocketAddr),
+    on_failure: impl Fn(io::Error),
+) -> io::Result<()> {
     let (listener, mut stop) = (tokio::net::TcpListener::from_std(listener)?, std::pin::pin!(stop_signal()?));
     let (router, graceful) = (TowerToHyperService::new(router), GracefulShutdown::new());
     let service = service_fn(move |request| router.call(routes::without_last_slash(request)));

@@ -44,7 +44,10 @@ pub(super) fn router(app: Arc<App>) -> Router {
         )
         .route("/", get(viewer))
         .route(VERSION_ROUTE, get(|State(app)| ask(app, read::viewer_version, Question::new(Vec::new(), ""))))
-        .route(DATA_ROUTE, get(|State(app)| async { ask(app, read::viewer_data, Question::new(Vec::new(), "")).await.map(as_bytes) }))
+        .route(
+            DATA_ROUTE,
+            get(|State(app)| async { ask(app, read::viewer_data, Question::new(Vec::new(), "")).await.map(as_bytes) }),
+        )
         .route("/health", get(health))
         .route("/healthcheck", get(health))
         .route("/metrics", get(metrics));
