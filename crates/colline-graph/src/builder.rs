@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edge::sort_unique;
+use crate::sort::sort_by_names;
 use crate::{Column, Diagnostic, Edge, Job, Lineage, Metadata, Node, NodeKind, RowEdge, Text, annotate};
 
 /// Collects the parts of a graph in any order, with repeats.
@@ -92,9 +92,7 @@ impl Lineage {
         self.merge_nodes();
         self.list_endpoints();
 
-        if !self.edges.is_sorted_by(|a, b| a.endpoints() <= b.endpoints()) {
-            self.sort_edges();
-        }
+        sort_by_names(&mut self.edges, |edge| [&edge.source, &edge.source_column, &edge.target, &edge.target_column]);
         let is_repeat = |a: &Edge, b: &Edge| {
             (&a.target, &a.target_column, &a.source_column, &a.source)
                 == (&b.target, &b.target_column, &b.source_column, &b.source)
@@ -102,7 +100,7 @@ impl Lineage {
         self.edges.dedup_by(|next, kept| is_repeat(next, kept).then(|| kept.absorb(next)).is_some());
         self.edges.iter_mut().for_each(Edge::settle);
 
-        self.row_edges.sort_by(|a, b| a.endpoints().cmp(&b.endpoints()));
+        sort_by_names(&mut self.row_edges, |edge| [&edge.source, &edge.source_column, &edge.target]);
         self.row_edges
             .dedup_by(|next, kept| (next.endpoints() == kept.endpoints()).then(|| kept.absorb(next)).is_some());
         self.row_edges.iter_mut().for_each(RowEdge::settle);
@@ -120,34 +118,6 @@ impl Lineage {
         sort_unique(&mut self.tests);
         sort_unique(&mut self.key_checks);
         self
-    }
-
-    /// Sorts on the ranks of names, because comparing the names and moving whole edges costs several times more.
-    fn sort_edges(&mut self) {
-        fn names(edge: &Edge) -> [&Text; 4] {
-            [&edge.source, &edge.source_column, &edge.target, &edge.target_column]
-        }
-        let mut distinct: IndexSet<&Text, FxBuildHasher> = IndexSet::default();
-        let numbered: Vec<[usize; 4]> =
-            self.edges.iter().map(|edge| names(edge).map(|name| distinct.insert_full(name).0)).collect();
-        let mut by_name: Vec<usize> = (0..distinct.len()).collect();
-        by_name.sort_unstable_by_key(|number| distinct[*number]);
-        let mut ranks = vec![0_u32; by_name.len()];
-        by_name.into_iter().zip(0..).for_each(|(number, rank)| ranks[number] = rank);
-        let key =
-            |numbers: [usize; 4]| numbers.into_iter().fold(0_u128, |key, number| key << 32 | u128::from(ranks[number]));
-        let mut order: Vec<(u128, usize)> = numbered.into_iter().map(key).zip(0..).collect();
-        order.sort_unstable();
-        // Each cycle of the order is followed once, in place.
-        for start in 0..order.len() {
-            let mut place = start;
-            while order[place].1 != start {
-                let next = std::mem::replace(&mut order[place].1, place);
-                self.edges.swap(place, next);
-                place = next;
-            }
-            order[place].1 = place;
-        }
     }
 
     fn merge_nodes(&mut self) {

@@ -6,6 +6,7 @@ use crate::Text;
 
 /// A data test on one table. A test that reads several tables is listed once for each.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Test {
     /// The id of the node that it tests.
@@ -37,6 +38,7 @@ pub struct Test {
 
 /// A dashboard, notebook or application that reads tables.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Exposure {
     /// Its name.

@@ -6,6 +6,7 @@ use crate::{Job, Text};
 
 /// Something that could not be worked out. The lineage beside it is as complete as the rest allows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The kind of problem.
@@ -78,6 +79,7 @@ impl fmt::Display for Diagnostic {
 
 /// The kind of a [`Diagnostic`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Category {

@@ -4,6 +4,7 @@ use crate::{Clause, Formula, Text};
 
 /// A statement, model or task, with the tables that it reads and writes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Job {
     /// Its output's or model's name, with `#2`, `#3`… after the first job of that name.
@@ -57,6 +58,7 @@ impl Job {
 
 /// A column of a node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ColumnRef {
     /// The node's id.

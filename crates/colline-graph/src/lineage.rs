@@ -112,6 +112,7 @@ pub struct Metadata {
 
 /// What made one node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Model {
     /// Its SQL. colline leaves this out, since a script can hold credentials.

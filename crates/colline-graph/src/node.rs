@@ -156,6 +156,7 @@ impl<T: Into<Text>> From<T> for Column {
 
 /// A primary, unique or foreign key, from DDL, a catalog or a dbt constraint.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Key {
     /// What the key declares.
@@ -204,6 +205,7 @@ pub fn lost_spelling(written: &str, in_graph: &str) -> Option<Text> {
 
 /// What a key declares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum KeyKind {
@@ -217,6 +219,7 @@ pub enum KeyKind {
 
 /// A state of a table that still holds what other states held, as after an INSERT or an UPDATE.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Version {
     /// Its number, as edges give it.

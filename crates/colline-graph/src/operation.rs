@@ -12,6 +12,7 @@ const MAX_LISTED_OPERATIONS: usize = 48;
 
 /// One way in which a source column reaches a target column.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Derivation {
     /// One operation for each step that computes, outermost first. Empty for a plain copy.
@@ -58,6 +59,7 @@ impl Derivation {
 
 /// One step of a derivation. Only the fields that its kind has are filled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Operation {
     /// What the step does.
@@ -112,6 +114,7 @@ impl Operation {
 
 /// What a step of a derivation does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum OperationKind {
@@ -147,6 +150,7 @@ pub enum OperationKind {
 
 /// The class of a derivation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RelationType {

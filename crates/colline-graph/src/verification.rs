@@ -6,6 +6,7 @@ use crate::{Diagnostic, Edge, Lineage, Text};
 
 /// What happened to an edge's target when its source was changed and the SQL was run again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Verification {
     /// Its values did not move. That does not show the edge to be wrong.
@@ -28,6 +29,7 @@ impl Verification {
 
 /// A key or a relationship, counted over its whole table.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct KeyCheck {

@@ -35,7 +35,14 @@ struct Item {
 }
 
 impl Places {
-    pub(crate) fn add(&mut self, list: Offset, span: Range<Offset>, expr: &syntax::Expr, name: &Text, column: ColumnId) {
+    pub(crate) fn add(
+        &mut self,
+        list: Offset,
+        span: Range<Offset>,
+        expr: &syntax::Expr,
+        name: &Text,
+        column: ColumnId,
+    ) {
         let (mut reads, mut end) = (Vec::new(), span.end);
         expr.for_each_reference(&mut |reference| match reference {
             Reference::Name(path) => {
@@ -88,7 +95,12 @@ pub(crate) fn excerpts(
     plan.writes.iter().map(excerpt).collect()
 }
 
-fn items_of<'p>(plan: &Plan, name: &Text, root: ColumnId, by_column: &FxHashMap<ColumnId, Vec<&'p Item>>) -> Vec<&'p Item> {
+fn items_of<'p>(
+    plan: &Plan,
+    name: &Text,
+    root: ColumnId,
+    by_column: &FxHashMap<ColumnId, Vec<&'p Item>>,
+) -> Vec<&'p Item> {
     // The root and the arms of a set operation are taken by position, whatever their names.
     let (mut by_position, mut seen, mut pending) = (vec![root], FxHashSet::default(), vec![root]);
     let mut candidates: Vec<&Item> = Vec::new();
@@ -125,7 +137,9 @@ fn items_of<'p>(plan: &Plan, name: &Text, root: ColumnId, by_column: &FxHashMap<
             readers.entry(name).or_default().push(*list);
         }
         let is_read = |item: &mut &Item| {
-            readers.get(&*item.name.to_lowercase()).is_some_and(|lists| lists.iter().any(|list| *list != Some(item.list)))
+            readers
+                .get(&*item.name.to_lowercase())
+                .is_some_and(|lists| lists.iter().any(|list| *list != Some(item.list)))
         };
         found.extend(bare.extract_if(.., is_read));
         if found.len() == read {

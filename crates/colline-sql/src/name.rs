@@ -11,6 +11,8 @@ use crate::rules::{Folding, Rules};
 pub(crate) struct Name {
     pub text: Text,
     pub case: Case,
+    /// Equal in names that match, and seldom in others, so that searching a row seldom compares texts.
+    fingerprint: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,13 +25,19 @@ pub(crate) enum Case {
 }
 
 impl Name {
+    fn new(text: Text, case: Case) -> Self {
+        let mix = |fingerprint: u32, byte: u8| fingerprint.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20));
+        let fingerprint = if text.is_ascii() { text.bytes().fold(0, mix) } else { lower(&text).bytes().fold(0, mix) };
+        Self { text, case, fingerprint }
+    }
+
     pub(crate) fn exact(text: impl Into<Text>) -> Self {
-        Self { text: text.into(), case: Case::Exact }
+        Self::new(text.into(), Case::Exact)
     }
 
     /// A name that the engine makes up, such as FLATTEN's `value`, which users write in any case.
     pub(crate) fn loose(text: impl Into<Text>) -> Self {
-        Self { text: text.into(), case: Case::Loose }
+        Self::new(text.into(), Case::Loose)
     }
 
     pub(crate) fn star() -> Self {
@@ -49,7 +57,7 @@ impl Name {
         match rules.folding {
             Folding::Ignored => Self::exact(&*lower(text)),
             Folding::Upper if !has(char::is_lowercase) => Self::exact(&*lower(text)),
-            Folding::Upper if !has(char::is_uppercase) => Self { text: text.into(), case: Case::QuotedLower },
+            Folding::Upper if !has(char::is_uppercase) => Self::new(text.into(), Case::QuotedLower),
             Folding::Lenient => Self::loose(text),
             Folding::Upper | Folding::Lower | Folding::Exact => Self::exact(text),
         }
@@ -71,11 +79,12 @@ impl Name {
 
     #[inline]
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        if self.case == Case::Loose || other.case == Case::Loose {
-            return same_ignoring_case(&self.text, &other.text);
-        }
-        // Names that differ mostly do so at the end, and this spares a call to compare the rest.
-        self.text.as_bytes().last() == other.text.as_bytes().last() && self == other
+        self.fingerprint == other.fingerprint
+            && if self.case == Case::Loose || other.case == Case::Loose {
+                same_ignoring_case(&self.text, &other.text)
+            } else {
+                self == other
+            }
     }
 
     /// Whether it is this lower-case word, in any case.

@@ -109,6 +109,8 @@ pub(crate) enum Operator {
 #[derive(Clone, Debug)]
 pub(crate) struct Scan {
     pub dataset: Dataset,
+    /// A table's name without its schema, as expressions print it.
+    pub table_name: Option<Text>,
     /// It is what an UPDATE, DELETE or MERGE changes, and so an input only if it feeds a value.
     pub is_target: bool,
     /// It sees the statement's own write, as RETURNING does.

@@ -24,7 +24,8 @@ pub fn holds_secret(text: &str) -> bool {
 /// Whether a word or an option's name says that a credential follows.
 pub(crate) fn names_secret(word: &str) -> bool {
     let word = lower(word);
-    let others = ["identified", "key_id", "master_key", "symmetric_key", "private_key", "api_key", "account.key", "access.key"];
+    let others =
+        ["identified", "key_id", "master_key", "symmetric_key", "private_key", "api_key", "account.key", "access.key"];
     SECRET_WORDS[..SECRET_WORDS.len() - 1].iter().chain(&others).any(|own| word.contains(own))
 }
 

@@ -2,6 +2,8 @@
 
 mod json;
 mod read;
+#[cfg(test)]
+mod schema;
 mod write;
 
 pub use read::DocumentError;

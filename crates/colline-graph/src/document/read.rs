@@ -81,8 +81,9 @@ struct Header {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
-struct Document {
+pub(super) struct Document {
     metadata: Option<JsonMetadata>,
     namespace: Option<Text>,
     nodes: Option<Vec<JsonNode>>,
@@ -137,6 +138,7 @@ impl Document {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Metadata"))]
 struct JsonMetadata {
     dialect: Option<Text>,
     engine: Option<Text>,
@@ -154,6 +156,7 @@ impl JsonMetadata {
 
 /// R writes an empty named list as `[]`.
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected an object")]
 enum MapOrEmpty<M> {
     Map(M),
@@ -170,6 +173,7 @@ impl<M: Default> MapOrEmpty<M> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "expected one value of the key's type, or an array of them")]
 enum OneOrMany<T> {
     One(T),
@@ -186,6 +190,7 @@ impl<T> OneOrMany<T> {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Node"))]
 #[serde(default)]
 struct JsonNode {
     id: Option<Text>,
@@ -243,6 +248,7 @@ impl JsonNode {
 
 /// An item of `edges` or of `row_edges`.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Edge"))]
 #[serde(default)]
 struct JsonEdge {
     source: Option<Text>,

@@ -135,10 +135,8 @@ pub fn explain(lineage: &Lineage, subject: &Subject) -> Explanation {
     gaps.notes.extend(std::mem::take(&mut composer.notes));
     let verification = composer.verification();
     let columns = columns.into_iter().zip(roots).map(|(column, root)| composer.written(column, root)).collect();
-    let steps = composer
-        .steps
-        .into_values()
-        .filter(|step| !step.expressions.is_empty() || step.clauses != Clauses::default());
+    let steps =
+        composer.steps.into_values().filter(|step| !step.expressions.is_empty() || step.clauses != Clauses::default());
     Explanation {
         subject: subject.clone(),
         columns,

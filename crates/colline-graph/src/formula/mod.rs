@@ -6,16 +6,17 @@ mod roles;
 mod shared;
 mod tokens;
 
-pub use shared::{Piece, SharedValue, ValueRole, shared_values};
 pub use compose::{Clauses, Explanation, Formulas, Step, explain};
 pub use definition::{Definition, Definitions, set_name};
 pub use roles::Roles;
 use serde::{Deserialize, Serialize};
+pub use shared::{Piece, SharedValue, ValueRole, shared_values};
 
 use crate::Text;
 
 /// How a job computes one value, where its edges' `expression` does not say all of that.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Formula {
     /// The node that it is a column of. A step inside the statement has none.
@@ -29,6 +30,7 @@ pub struct Formula {
 
 /// A piece of a formula or a clause.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Part {
@@ -57,6 +59,7 @@ fn is_zero(count: &u32) -> bool {
 
 /// A clause that decides which rows a job writes, or their order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Clause {
     /// What it does.
@@ -67,6 +70,7 @@ pub struct Clause {
 
 /// What a [`Clause`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ClauseKind {

@@ -1,8 +1,8 @@
 //! Many columns' formulas at once, with each value held once, for a program that only has to write them out.
 
+use super::Part;
 use super::compose::{Composer, Key};
 use super::tokens::{is_atom, is_enclosed};
-use super::Part;
 use crate::{ColumnRef, Job, Lineage, Text};
 
 /// A column, one way in which it is computed, or a step of that.
@@ -29,9 +29,15 @@ pub enum ValueRole {
 pub enum Piece {
     Text(Text),
     /// `position` is among the values, and it needs no brackets if it `is_enclosed`.
-    Value { position: usize, is_enclosed: bool },
+    Value {
+        position: usize,
+        is_enclosed: bool,
+    },
     /// A later use of a table in a self join, which is written by name.
-    Repeat { position: usize, repeat: u32 },
+    Repeat {
+        position: usize,
+        repeat: u32,
+    },
 }
 
 /// The first values are the columns', in their order, of which none may be given twice.
@@ -67,9 +73,10 @@ fn pieces(parts: &[Part], composer: &mut Composer) -> (Vec<Piece>, bool) {
     for (at, part) in parts.iter().enumerate() {
         pieces.push(match part {
             Part::Text(text) => Piece::Text(text.clone()),
-            Part::Step { step } => {
-                Piece::Value { position: *step as usize, is_enclosed: is_enclosed(&outline, Part::text_at(parts, at + 1)) }
-            }
+            Part::Step { step } => Piece::Value {
+                position: *step as usize,
+                is_enclosed: is_enclosed(&outline, Part::text_at(parts, at + 1)),
+            },
             Part::Column { table, column, repeat } => {
                 let position = composer.keys.insert_full(Key::Column(table.clone(), column.clone(), None)).0;
                 Piece::Repeat { position, repeat: *repeat }

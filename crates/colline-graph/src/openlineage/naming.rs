@@ -8,6 +8,7 @@ use crate::{DEFAULT_NAMESPACE, Lineage, Node, Text};
 
 /// A dataset or a job, as OpenLineage names it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Identity {
     /// Its platform and host, such as `postgres://db:5432`.

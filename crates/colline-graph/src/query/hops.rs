@@ -43,11 +43,15 @@ impl<'g> Index<'g> {
     /// `assumed` are further subjects, which may be columns behind a star.
     pub fn hops(&self, assumed: &[Subject]) -> Hops<'g> {
         let (mut up, mut down) = (Side::default(), Side::default());
-        let of_files = self.lineage.edges.iter().filter(|edge| edge.source == marker::FILE).flat_map(|edge| {
-            edge.source_ids().into_iter().map(|file| Subject::column(file, &edge.source_column))
-        });
+        let of_files = self
+            .lineage
+            .edges
+            .iter()
+            .filter(|edge| edge.source == marker::FILE)
+            .flat_map(|edge| edge.source_ids().into_iter().map(|file| Subject::column(file, &edge.source_column)));
         let of_nodes = self.lineage.nodes.iter().map(|node| Subject::table(&node.id));
-        up.spots.extend(of_nodes.chain(of_files).chain(assumed.iter().cloned()).flat_map(|subject| self.starts(&subject)));
+        up.spots
+            .extend(of_nodes.chain(of_files).chain(assumed.iter().cloned()).flat_map(|subject| self.starts(&subject)));
         // What one direction comes upon can be chosen, and so needs a start in both.
         while up.is_unfinished() || down.is_unfinished() {
             if up.spots.len() + down.spots.len() > MAX_STOPS {

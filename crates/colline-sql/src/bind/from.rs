@@ -158,7 +158,9 @@ impl Binder<'_> {
         is_target: bool,
         after_write: bool,
     ) -> Source {
-        let scan = self.plan.add_relation(Operator::Scan(Scan { dataset, is_target, after_write }), []);
+        let table_name =
+            if let Dataset::Table(_, node) = &dataset { Some(colline_graph::last_part(node).into()) } else { None };
+        let scan = self.plan.add_relation(Operator::Scan(Scan { dataset, table_name, is_target, after_write }), []);
         let star = [Name::star()];
         let names = schema
             .iter()

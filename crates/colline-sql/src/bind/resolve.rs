@@ -7,6 +7,7 @@
 use colline_graph::{Category, Certainty, Text};
 
 use super::Binder;
+use super::row::Candidates;
 use super::scope::{Alias, Aliases, Scope, Source};
 use super::tail::{Claim, TailId};
 use crate::expr::Brackets;
@@ -95,7 +96,7 @@ impl Binder<'_> {
         let mut lacking = None;
         for length in (1..path.parts.len().min(5)).rev() {
             let (sources, name) = (scope.sources(&path.parts[..length]), &path.parts[length]);
-            let mut found = Vec::new();
+            let mut found = Candidates::new();
             for source in &sources {
                 found.extend(self.prove_in_row(&source.row, name).or_else(|| self.hidden_column(source, name)));
             }
@@ -227,7 +228,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn variable(&mut self, variable: VariableId, written: Text, field: Option<Name>) -> Expr {
-        let scan = Scan { dataset: Dataset::Variable(variable), is_target: false, after_write: false };
+        let scan =
+            Scan { dataset: Dataset::Variable(variable), table_name: None, is_target: false, after_write: false };
         let scan = self.plan.add_relation(Operator::Scan(scan), []);
         let name = field.unwrap_or_else(|| variable_position(1)).text;
         Expr::column(

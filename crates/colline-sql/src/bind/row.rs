@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use colline_graph::{Certainty, Text};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Binder;
 use super::tail::TailId;
@@ -22,6 +23,9 @@ pub(super) struct Row {
     /// The positions of each folded name, made when a wide row is first searched.
     index: OnceCell<FxHashMap<Text, Vec<usize>>>,
 }
+
+/// The columns that a name could mean, which are seldom more than one.
+pub(super) type Candidates = SmallVec<[ColumnId; 4]>;
 
 const WIDEST_SCANNED: usize = 32;
 
@@ -43,8 +47,8 @@ impl Row {
     }
 
     /// The known columns of this name. Where case tells some apart, those spelled exactly so.
-    pub(super) fn find(&self, name: &Name) -> Vec<ColumnId> {
-        let (mut exact, mut loose) = (Vec::new(), Vec::new());
+    pub(super) fn find(&self, name: &Name) -> Candidates {
+        let (mut exact, mut loose) = (Candidates::new(), Candidates::new());
         let consider = |slot: &Slot| match slot {
             Slot::Known(known, id) if known.matches(name) => {
                 if known.text == name.text { &mut exact } else { &mut loose }.push(*id)

@@ -3,6 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::row::Row;
 use crate::name::Name;
 use crate::plan::{ColumnId, RelationId};
@@ -112,10 +114,10 @@ impl<'a> Scope<'a> {
     }
 
     /// The innermost sources that answer to a qualifier.
-    pub(super) fn sources(&self, qualifier: &[Name]) -> Vec<&Source> {
-        let mut answering = self
-            .outwards()
-            .map(|scope| scope.from.sources.iter().filter(|source| source.answers_to(qualifier)).collect::<Vec<_>>());
+    pub(super) fn sources(&self, qualifier: &[Name]) -> SmallVec<[&Source; 2]> {
+        let mut answering = self.outwards().map(|scope| {
+            scope.from.sources.iter().filter(|source| source.answers_to(qualifier)).collect::<SmallVec<_>>()
+        });
         answering.find(|sources| !sources.is_empty()).unwrap_or_default()
     }
 }

@@ -141,7 +141,7 @@ impl Binder<'_> {
             return;
         }
         let row = source.map_or(&scope.from.row, |source| &source.row);
-        let (own, count): (Vec<ColumnId>, _) = (row.find(path.last()), slots.len());
+        let (own, count) = (row.find(path.last()), slots.len());
         own.iter().for_each(|id| self.plan.columns[id.index()].is_named = true);
         slots.retain(|slot| !is_column(slot, path, source.map(|_| &own[..])));
         if slots.len() < count {

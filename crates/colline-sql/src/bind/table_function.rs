@@ -30,8 +30,10 @@ enum Shape {
 }
 
 fn shape(function: &str) -> Shape {
-    let name = function.rsplit('.').next().unwrap_or(function);
-    match name.trim_end_matches("_OUTER").replace("JSONB_", "JSON_").as_str() {
+    let name = function.bytes().rposition(|byte| byte == b'.').map_or(function, |dot| &function[dot + 1..]);
+    let as_json = name.strip_prefix("JSONB_").map(|rest| format!("JSON_{rest}"));
+    let name = as_json.as_deref().unwrap_or(name);
+    match name.strip_suffix("_OUTER").unwrap_or(name) {
         "UNNEST" => Shape::Zipped,
         "EXPLODE" => Shape::Usually(&["col"]),
         "POSEXPLODE" => Shape::Usually(&["#pos", "col"]),

@@ -6,7 +6,7 @@ use colline_graph::Certainty;
 use rustc_hash::FxHashMap;
 
 use super::Binder;
-use super::row::{Row, Slot};
+use super::row::{Candidates, Row, Slot};
 
 use crate::limits::with_stack;
 use crate::name::Name;
@@ -199,7 +199,8 @@ impl Binder<'_> {
     }
 
     /// The only candidate, or a guess among them.
-    pub(super) fn one_of(&mut self, name: &Name, mut candidates: Vec<ColumnId>) -> Option<ColumnId> {
+    pub(super) fn one_of(&mut self, name: &Name, candidates: impl Into<Candidates>) -> Option<ColumnId> {
+        let mut candidates = candidates.into();
         if candidates.len() > 1 {
             let mut seen = rustc_hash::FxHashSet::default();
             candidates.retain(|id| seen.insert(self.plan.original(*id)));
@@ -208,6 +209,6 @@ impl Binder<'_> {
             return candidates.pop();
         }
         self.made_guess = true;
-        Some(self.plan.add_column(name.clone(), Definition::Guess(Certainty::Ambiguous, candidates)))
+        Some(self.plan.add_column(name.clone(), Definition::Guess(Certainty::Ambiguous, candidates.into_vec())))
     }
 }

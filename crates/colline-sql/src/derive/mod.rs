@@ -19,7 +19,7 @@ pub(crate) use reach::relations as reached_relations;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::reach::Influence;
-use self::trace::{Origin, Traces};
+use self::trace::{Kind, Origin, Traces};
 use crate::plan::{Dataset, Definition, Mode, Operator, Plan, RelationId, Write};
 
 /// What one statement reads and writes.
@@ -38,8 +38,33 @@ pub(crate) struct WriteLineage {
     pub target: Dataset,
     pub mode: Mode,
     pub columns: Vec<Text>,
-    pub edges: Vec<(Reading, Edge)>,
+    pub edges: Vec<(Reading, ValueEdge)>,
     pub row_edges: Vec<(Reading, RowEdge)>,
+}
+
+/// What a statement knows of an edge. A large project holds them all at once, and this is under half the size of an `Edge`.
+pub(crate) struct ValueEdge {
+    pub source_column: Text,
+    pub target_column: Text,
+    /// `None` is the condition of a DELETE.
+    kind: Option<Kind>,
+    expression: Option<Text>,
+    certainty: Certainty,
+    derivations: Box<[Derivation]>,
+    derivations_omitted: u64,
+    except: Box<[Text]>,
+    by_star: bool,
+}
+
+impl ValueEdge {
+    pub(crate) fn between(self, source: Text, target: Text) -> Edge {
+        let mut edge = Edge::new(source, self.source_column, target, self.target_column);
+        edge.transformation = Some(self.kind.map_or(Transformation::Filter, Kind::transformation));
+        (edge.expression, edge.certainty, edge.by_star) = (self.expression, self.certainty, self.by_star);
+        (edge.derivations, edge.derivations_omitted) = (self.derivations.into(), self.derivations_omitted);
+        edge.except = self.except.into();
+        edge
+    }
 }
 
 /// A dataset, as it is before the statement or after the statement's own write.
@@ -99,19 +124,22 @@ fn write_lineage(
     for (name, column) in &write.columns {
         let trace = traces.of(*column);
         let expression = trace.expression.as_ref().map(|expression| print::shared(expression, trace.origins.len()));
+        let by_star = write.mode == Mode::Replace
+            && *name != marker::STAR
+            && plan.stored(*column).is_some_and(|(_, own)| own == name && !is_named[plan.original(*column).index()]);
         for origin in &trace.origins {
             let (reading, source_column) = traces.source(origin);
-            let mut edge = Edge::new("", source_column, "", name);
-            edge.transformation = Some(trace.kind.transformation());
-            edge.expression = Some(expression.as_ref().unwrap_or(source_column).clone());
-            (edge.certainty, edge.derivations_omitted) = (origin.certainty, origin.omitted);
-            edge.derivations = traces.derivations(origin);
-            edge.except = if *name == marker::STAR { origin.except.to_vec() } else { Vec::new() };
-            edge.by_star = write.mode == Mode::Replace
-                && *name != marker::STAR
-                && plan
-                    .stored(*column)
-                    .is_some_and(|(_, own)| own == name && !is_named[plan.original(*column).index()]);
+            let edge = ValueEdge {
+                source_column: source_column.clone(),
+                target_column: name.clone(),
+                kind: Some(trace.kind),
+                expression: Some(expression.as_ref().unwrap_or(source_column).clone()),
+                certainty: origin.certainty,
+                derivations: traces.derivations(origin).into(),
+                derivations_omitted: origin.omitted,
+                except: if *name == marker::STAR { origin.except[..].into() } else { Box::default() },
+                by_star,
+            };
             edges.push((reading.clone(), edge));
         }
     }
@@ -158,16 +186,24 @@ fn row_edges(plan: &Plan, traces: &Traces, influences: &[Influence]) -> Vec<(Rea
 }
 
 /// A column that chooses the rows of a DELETE feeds `__deletion__`.
-fn deletion(chooser: &RowEdge) -> Edge {
-    let mut edge = Edge::new("", &chooser.source_column, "", marker::DELETION);
-    (edge.transformation, edge.certainty) = (Some(Transformation::Filter), chooser.certainty);
+fn deletion(chooser: &RowEdge) -> ValueEdge {
     let conditions = chooser.conditions.iter().map(Some).chain(chooser.conditions.is_empty().then_some(None));
-    edge.derivations.extend(conditions.map(|condition| {
+    let derivations = conditions.map(|condition| {
         let mut operation = Operation::new(OperationKind::Delete);
         operation.condition = condition.cloned();
         Derivation::new([Arc::new(operation)])
-    }));
-    edge
+    });
+    ValueEdge {
+        source_column: chooser.source_column.clone(),
+        target_column: marker::DELETION.into(),
+        kind: None,
+        expression: None,
+        certainty: chooser.certainty,
+        derivations: derivations.collect(),
+        derivations_omitted: 0,
+        except: Box::default(),
+        by_star: false,
+    }
 }
 
 /// Whether the SQL names each column, or a copy of it.

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::fmt::Write;
 
 use colline_graph::Text;
+use smallvec::SmallVec;
 
 use crate::plan::{ColumnId, Dataset, Definition, Expr, Input, Operator, Plan, RelationId};
 use crate::syntax::JoinKind;
@@ -42,7 +43,7 @@ pub(crate) fn digest(so_far: u64, text: &str) -> u64 {
 pub(super) struct Printer<'p> {
     plan: &'p Plan,
     /// The uses of tables that the expression reads, in the order of FROM.
-    uses: Vec<Use>,
+    uses: SmallVec<[Use; 4]>,
     subquery_depth: usize,
     /// If set, each column is added here, with how many uses of its table precede its own, and prints as a gap.
     gaps: Option<&'p RefCell<Vec<Gap>>>,
@@ -58,8 +59,8 @@ type Use = (RelationId, RelationId);
 
 impl<'p> Printer<'p> {
     pub(super) fn new(plan: &'p Plan, expr: &Expr) -> Self {
-        let mut printer = Self { plan, uses: Vec::new(), subquery_depth: 0, gaps: None };
-        let mut uses = Vec::new();
+        let mut printer = Self { plan, uses: SmallVec::new(), subquery_depth: 0, gaps: None };
+        let mut uses = SmallVec::new();
         expr.for_each_reference(&mut |input| {
             uses.extend(if let Input::Column(id) = input { printer.table_use(*id) } else { None })
         });
@@ -233,8 +234,7 @@ impl<'p> Printer<'p> {
 }
 
 pub(super) fn table_name(plan: &Plan, scan: RelationId) -> Option<&str> {
-    let Dataset::Table(_, node) = &plan.scan(scan)?.dataset else { return None };
-    Some(colline_graph::last_part(node))
+    plan.scan(scan)?.table_name.as_deref()
 }
 
 pub(super) fn join_words(kind: JoinKind) -> &'static str {
@@ -251,7 +251,7 @@ pub(super) fn join_words(kind: JoinKind) -> &'static str {
 
 /// A name, in quotes if it is not one plain word.
 pub(crate) fn identifier(name: &str, out: &mut String) {
-    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_$#".contains(letter))
+    let is_plain = name.chars().all(|letter| matches!(letter, '_' | '$' | '#') || letter.is_alphanumeric())
         && !name.starts_with(|first: char| first.is_ascii_digit());
     if is_plain || name == "*" || name.starts_with('"') {
         out.push_str(name)

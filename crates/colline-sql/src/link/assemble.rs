@@ -230,6 +230,7 @@ impl Assembly {
         entry.is_built |= is_built;
         // VALUES with no list of columns fills a star, which is a column only if something feeds it.
         let is_fed_star = write.edges.iter().any(|(_, edge)| edge.target_column == marker::STAR) || outcome.builds;
+        entry.written.reserve(write.columns.len().saturating_sub(entry.written.len()));
         entry.written.extend(write.columns.into_iter().filter(|name| is_fed_star || *name != marker::STAR));
         let jobs = Vec::from_iter(job.filter(|_| entry.writers > 1).cloned());
         let target_version = entry.versions.as_ref().and_then(|versions| versions.get(id, Action::Write));
@@ -243,9 +244,10 @@ impl Assembly {
             };
             Some((source, Vec::from_iter(Some(pair).filter(|pair| *pair != VersionPair::default() && !is_standing))))
         };
-        for (reading, mut edge) in write.edges {
+        for (reading, edge) in write.edges {
             let Some((source, versions)) = link(self, &reading, &edge.source_column) else { continue };
-            (edge.source, edge.target, edge.versions, edge.jobs) = (source, target.clone(), versions, jobs.clone());
+            let mut edge = edge.between(source, target.clone());
+            (edge.versions, edge.jobs) = (versions, jobs.clone());
             edge.files = files(&reading.dataset);
             *(if edge.files.is_empty() { &mut edge.files } else { &mut edge.target_files }) = files(&write.target);
             self.edges.push(edge);

@@ -87,7 +87,7 @@ impl Datasets {
 impl Entry {
     /// Columns that are only read by name are added when the graph is built.
     fn into_node(mut self, schema: Option<&Schema>) -> Node {
-        let mut columns = Vec::new();
+        let mut columns = Vec::with_capacity(schema.filter(|_| self.read.is_none()).map_or(0, |own| own.columns.len()));
         for column in schema.iter().flat_map(|schema| &schema.columns) {
             let name = &column.name.text;
             let is_listed = if column.name.is_star() {

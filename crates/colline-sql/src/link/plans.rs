@@ -71,9 +71,10 @@ impl Plans {
             let own = self.excerpts.entry(table).or_default();
             match own.last_mut().filter(|last| last.line == excerpt.line && last.text == excerpt.text) {
                 // A MERGE writes its table once for each arm.
-                Some(last) if last.script == excerpt.script => {
-                    excerpt.columns.into_iter().for_each(|(name, lines)| last.columns.entry(name).or_default().extend(lines))
-                }
+                Some(last) if last.script == excerpt.script => excerpt
+                    .columns
+                    .into_iter()
+                    .for_each(|(name, lines)| last.columns.entry(name).or_default().extend(lines)),
                 _ => own.push(excerpt),
             }
         }

@@ -224,7 +224,8 @@ impl GroupBinder<'_> {
         }
         let (script, dialect) = (&self.scripts[task.script], self.settings.dialect);
         let analysed = Problem::guard(statement.at, || {
-            let bound = bind(statement, &resolved, &script.text, dialect.rules(), self.settings.depth >= Depth::Excerpts);
+            let bound =
+                bind(statement, &resolved, &script.text, dialect.rules(), self.settings.depth >= Depth::Excerpts);
             (derive(&bound.plan, script.model.as_ref().is_some_and(|model| model.later_runs_from.is_some())), bound)
         });
         match analysed {

@@ -7,9 +7,9 @@ use super::model::{Model, make_model};
 use super::tables::{Found, Table};
 use crate::Dialect;
 use crate::excerpt::{Places, excerpts};
-use crate::plan::{Dataset, Plan, Write};
 use crate::limits::MAX_SCRIPT_BYTES;
 use crate::parse::parse_script;
+use crate::plan::{Dataset, Plan, Write};
 use crate::problem::{Offset, Problem};
 use crate::syntax::{ColumnDefinition, Element, Query, Statement, StatementKind, TableKind};
 
@@ -123,7 +123,13 @@ impl ParsedScript {
         script
     }
 
-    pub(super) fn excerpts(&self, statement: &Statement, plan: &Plan, places: &Places, dialect: Dialect) -> Vec<(Text, Excerpt)> {
+    pub(super) fn excerpts(
+        &self,
+        statement: &Statement,
+        plan: &Plan,
+        places: &Places,
+        dialect: Dialect,
+    ) -> Vec<(Text, Excerpt)> {
         let found = excerpts(&self.text, statement.at..statement.end, plan, places, dialect.rules());
         // A model's later run is a text of its own, which follows the first.
         let later = self.model.as_ref().and_then(|model| model.later_runs_from).map(|at| at as Offset);

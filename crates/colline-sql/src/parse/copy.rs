@@ -127,7 +127,7 @@ impl Reader<'_, '_> {
             expr: field(position, at),
             aliases: vec![path.last().clone()],
             at,
- end: at,
+            end: at,
         });
         let items = if fields.is_empty() { vec![SelectItem::star(at)] } else { named.collect() };
         let read = TableKind::Derived(Box::new(Query::select(items, Some(TableKind::Files(files)), at)));

@@ -6,8 +6,20 @@ use crate::secrets::{MASK, holds_secret, names_secret};
 
 /// Their arguments go by position, so any could be a password or a key.
 const CONNECTING_CALLS: [&str; 14] = [
-    "s3", "s3cluster", "gcs", "azureblobstorage", "mysql", "postgresql", "remote", "remotesecure", "mongodb", "redis",
-    "jdbc", "odbc", "openrowset", "opendatasource",
+    "s3",
+    "s3cluster",
+    "gcs",
+    "azureblobstorage",
+    "mysql",
+    "postgresql",
+    "remote",
+    "remotesecure",
+    "mongodb",
+    "redis",
+    "jdbc",
+    "odbc",
+    "openrowset",
+    "opendatasource",
 ];
 
 /// How many tokens after a word such as PASSWORD its value can be.
@@ -24,7 +36,8 @@ pub(crate) fn without_credentials(text: &str, rules: &'static Rules) -> String {
         let token = lexer.token(None);
         let (between, written) = (&text[copied..token.start as usize], &text[token.start as usize..token.end as usize]);
         for line in between.split_inclusive('\n') {
-            let assigns = line.split([':', '=']).rev().skip(1).any(|key| key.split_whitespace().last().is_some_and(names_secret));
+            let assigns =
+                line.split([':', '=']).rev().skip(1).any(|key| key.split_whitespace().last().is_some_and(names_secret));
             let kept = line.find([':', '=']).filter(|_| assigns || holds_secret(line));
             let close = if line.contains("*/") { " */" } else { "" };
             out.push_str(&kept.map_or(line.into(), |at| masked(&format!("{} ***{close}", &line[..=at]), line)));
@@ -45,8 +58,15 @@ pub(crate) fn without_credentials(text: &str, rules: &'static Rules) -> String {
             _ => {}
         }
         let is_option = !is_secret && written.len() < 100 && names_secret(written);
-        within_reach = if is_option { REACH } else if is_secret { 0 } else { within_reach.saturating_sub(1) };
-        (copied, last_word) = (token.end as usize, if token.kind == Kind::Word { written.to_lowercase() } else { String::new() });
+        within_reach = if is_option {
+            REACH
+        } else if is_secret {
+            0
+        } else {
+            within_reach.saturating_sub(1)
+        };
+        (copied, last_word) =
+            (token.end as usize, if token.kind == Kind::Word { written.to_lowercase() } else { String::new() });
     }
 }
 

@@ -31,6 +31,7 @@ impl Context {
         use tokenizer::Token;
         let keyword = |keyword| Token::Word(tokenizer::Word { value: String::new(), quote_style: None, keyword });
         match self.word(index) {
+            "" | "(" | ")" | "," | "." => Token::Comma,
             "=" | "==" => Token::Eq,
             "<>" | "!=" | "^=" => Token::Neq,
             "<" => Token::Lt,
@@ -71,7 +72,7 @@ impl Context {
             "then" => keyword(Keyword::THEN),
             "else" => keyword(Keyword::ELSE),
             "end" => keyword(Keyword::END),
-            "" | "(" | ")" | "," | "." | "::" | "?::" | ":=" | "=>" | "|>" => Token::Comma,
+            "::" | "?::" | ":=" | "=>" | "|>" => Token::Comma,
             symbol if self.token(index).kind == Kind::Symbol && (symbol.len() > 1 || symbol == "#") => {
                 Token::CustomBinaryOperator(symbol.replace(' ', ""))
             }
@@ -240,8 +241,21 @@ impl Reader<'_, '_> {
     }
 
     fn expr_above(&mut self, precedence: u8) -> Parsed<Expr> {
+        if self.at_lone_operand() {
+            return self.operand();
+        }
         let result = self.parser.parse_subexpr(precedence);
         self.finish(result)
+    }
+
+    /// Most expressions are one name or number, with no operator for sqlparser to read.
+    fn at_lone_operand(&self) -> bool {
+        let length = match (self.kind(), self.peek(1), self.kind_at(2)) {
+            (Kind::Word | Kind::QuotedName, ".", Kind::Word | Kind::QuotedName) => 3,
+            (Kind::Word | Kind::QuotedName | Kind::Number | Kind::String, ..) => 1,
+            _ => return false,
+        };
+        matches!(self.peek(length), "," | ")" | "as") && !matches!(self.word(), "not" | "case")
     }
 
     pub(super) fn case(&mut self) -> Parsed<Expr> {

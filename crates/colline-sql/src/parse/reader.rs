@@ -165,6 +165,7 @@ impl<'a> Reader<'a, '_> {
         self.word() == word
     }
 
+    #[inline(always)]
     pub(super) fn at_all(&self, words: &[&str]) -> bool {
         words.iter().enumerate().all(|(ahead, word)| self.peek(ahead) == *word)
     }
@@ -205,11 +206,12 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn eat(&mut self, word: &str) -> bool {
         self.at(word).then(|| self.advance(1)).is_some()
     }
 
+    #[inline(always)]
     pub(super) fn eat_all(&mut self, words: &[&str]) -> bool {
         self.at_all(words).then(|| self.advance(words.len())).is_some()
     }

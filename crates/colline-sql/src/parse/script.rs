@@ -194,8 +194,17 @@ impl Walker {
         let (mentions, problems) = (std::mem::take(&mut state.mentions), std::mem::take(&mut state.problems));
         let Some(kind) = kind.or((!problems.is_empty()).then_some(StatementKind::Unreadable)) else { return };
         let task = self.routines.last().and_then(|routine| routine.task.clone());
-        let statement =
-            Statement { kind, at, end: reader.end_offset(), mentions, flow: self.flow(), task, trigger, hazard: state.hazard.take(), problems };
+        let statement = Statement {
+            kind,
+            at,
+            end: reader.end_offset(),
+            mentions,
+            flow: self.flow(),
+            task,
+            trigger,
+            hazard: state.hazard.take(),
+            problems,
+        };
         let is_repeat = match constant_insert(&statement) {
             Some(names) => !self.dumped.insert(names),
             None => {

@@ -3,7 +3,7 @@
 use super::joins::enclose;
 use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
-use crate::name::{Case, Name};
+use crate::name::Name;
 use crate::syntax::{
     Alias, Body, Constraint, Hazard, Join, JoinKind, Joined, Path, Query, Table, TableKind, TableName,
 };
@@ -71,7 +71,7 @@ impl Reader<'_, '_> {
                 {
                     text.push_str(self.bump());
                 }
-                parts.extend(text.split(['.', ':']).map(|part| Name { text: part.into(), case: Case::Loose }));
+                parts.extend(text.split(['.', ':']).map(Name::loose));
             }
             _ => parts.push(self.any_name()?),
         }

@@ -167,7 +167,7 @@ impl Reader<'_, '_> {
                     expr,
                     aliases: reader.after(&["as"], Self::name)?.into_iter().collect(),
                     at: reader.path_since(start, Vec::new()).at,
- end: reader.end_offset(),
+                    end: reader.end_offset(),
                 })
             })?);
         }

@@ -39,7 +39,17 @@ pub(crate) enum Hazard {
 impl Statement {
     pub(crate) fn unreadable(problem: Problem) -> Self {
         let (kind, at, flow) = (StatementKind::Unreadable, problem.at, Flow::default());
-        Self { kind, at, end: at, mentions: Vec::new(), flow, task: None, trigger: None, hazard: None, problems: vec![problem] }
+        Self {
+            kind,
+            at,
+            end: at,
+            mentions: Vec::new(),
+            flow,
+            task: None,
+            trigger: None,
+            hazard: None,
+            problems: vec![problem],
+        }
     }
 }
 
