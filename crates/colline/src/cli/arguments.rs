@@ -1,3 +1,5 @@
+//! The commands and their flags, which are also their help.
+
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -5,11 +7,12 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::inputs::{Inputs, Options, pair};
+use super::output::{Output, Printing};
 use super::run::Run;
 use super::serve::{Serve, StoreAction};
 use super::view::View;
 
-/// Column-level data lineage from SQL, with no warehouse and no build step.
+/// Column-level data lineage from SQL, dbt projects and running Python jobs, with no warehouse and no build step
 #[derive(Parser)]
 #[command(
     name = "colline",
@@ -26,9 +29,8 @@ pub(super) enum Command {
     /// Summarise the lineage, and show each diagnostic in its source
     #[command(alias = "analyse")]
     Analyze {
-        /// How to print the summary
-        #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        #[command(flatten)]
+        printing: Printing,
         #[command(flatten)]
         inputs: Inputs,
     },
@@ -59,9 +61,8 @@ pub(super) enum Command {
     Explain(Question),
     /// List the columns that reach no target
     Unused {
-        /// How to print the answer
-        #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        #[command(flatten)]
+        printing: Printing,
         #[command(flatten)]
         inputs: Inputs,
     },
@@ -71,9 +72,8 @@ pub(super) enum Command {
     Check(Comparison),
     /// List the entities, relationships and measures, and the rules that they break
     Ontology {
-        /// How to print the ontology
-        #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        #[command(flatten)]
+        printing: Printing,
         #[command(flatten)]
         inputs: Inputs,
     },
@@ -88,17 +88,22 @@ pub(super) enum Command {
         /// The model's name, or its table's
         model: String,
         #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
         inputs: Inputs,
     },
     /// Run a command, and report what its Python reads and writes as OpenLineage events
     Run(Run),
-    /// Collect OpenLineage events over HTTP, and answer Marquez's read routes
+    /// Collect OpenLineage events over HTTP, show them in the viewer, and answer Marquez's read routes
     Serve(Serve),
     /// Export, rebuild or prune the server's database
     #[command(subcommand)]
     Store(StoreAction),
     /// Print a script that completes commands and flags in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
 }
 
 const NAME_HELP: &str = "A table or TABLE.COLUMN; a dbt name or a unique suffix will do";
@@ -107,9 +112,8 @@ const NAME_HELP: &str = "A table or TABLE.COLUMN; a dbt name or a unique suffix 
 pub(super) struct Question {
     #[arg(help = NAME_HELP)]
     pub name: String,
-    /// How to print the answer
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub printing: Printing,
     #[command(flatten)]
     pub inputs: Inputs,
 }
@@ -122,9 +126,8 @@ pub(super) struct Walk {
     /// Follow values only, and not the columns that join, filter, group or sort
     #[arg(long)]
     pub no_row_edges: bool,
-    /// How to print the answer
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub printing: Printing,
 }
 
 #[derive(Args)]
@@ -147,9 +150,8 @@ pub(super) struct Verify {
     /// Do not keep the results in colline.verified.json
     #[arg(long)]
     pub no_save: bool,
-    /// How to print the results
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub printing: Printing,
     #[command(flatten)]
     pub inputs: Inputs,
 }
@@ -167,9 +169,8 @@ pub(super) struct Comparison {
     /// How to print the changes [default: text, or github for check in GitHub Actions]
     #[arg(long, value_enum)]
     pub format: Option<ReportFormat>,
-    /// Write to this file, not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
     #[command(flatten)]
     pub options: Options,
 }
@@ -183,7 +184,9 @@ pub(super) enum FailOn {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum ReportFormat {
+    /// For a terminal
     Text,
+    /// For a program
     Json,
     /// A comment for a pull request
     Markdown,
@@ -206,9 +209,8 @@ pub(super) struct Export {
 
 #[derive(Args)]
 pub(super) struct Writing {
-    /// Write to this file, not to standard output
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
     /// Only this table or column, with what it comes from and reaches; html keeps all, and opens there; may be repeated
     #[arg(short, long, value_name = "NAME")]
     pub select: Vec<String>,
@@ -228,7 +230,7 @@ pub(super) struct Writing {
     #[arg(long)]
     pub url: Option<String>,
     /// openlineage: the namespace of the jobs [default: OPENLINEAGE_NAMESPACE, or that of the tables]
-    #[arg(long, value_name = "NAMESPACE")]
+    #[arg(long, value_name = "NAME")]
     pub job_namespace: Option<String>,
     /// ossie: the version of the format [default: 0.1.1]
     #[arg(long, value_enum, value_name = "VERSION")]
@@ -294,11 +296,4 @@ impl TypedValueParser for FormatName {
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(ExportFormat::value_variants().iter().filter_map(ValueEnum::to_possible_value)))
     }
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub(super) enum Format {
-    #[default]
-    Text,
-    Json,
 }

@@ -136,7 +136,7 @@ pub(super) fn run(comparison: Comparison, usual: FailOn) -> Result<Outcome, Fail
     let format =
         comparison.format.unwrap_or(if is_gate_in_actions { ReportFormat::Github } else { ReportFormat::Text });
     let has_failed = found.findings.iter().any(|finding| fails(finding.severity));
-    output::to_file_or_standard_output(comparison.output.as_deref(), |out| match format {
+    comparison.output.write(|out| match format {
         ReportFormat::Text => report::text(&found, out),
         ReportFormat::Json => report::json(&found, has_failed, out),
         ReportFormat::Markdown => report::markdown(&found, out),

@@ -10,7 +10,7 @@ use colline_project::Depth;
 use serde_json::Value as Json;
 
 use super::arguments::{Export, ExportFormat, OssieVersion, Writing};
-use super::output::{say, to_file_or_standard_output};
+use super::output::say;
 use super::summary::counted;
 use super::{Failure, Outcome, diagnostics, ontology, plugin, view};
 
@@ -38,7 +38,7 @@ pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome,
             Some(format) => write(format, lineage, &writing),
             None => {
                 let text = plugin::run(&format, lineage, &analysis.ontology(&config.ontology, None)?, &writing)?;
-                to_file_or_standard_output(writing.output.as_deref(), |out| out.write_all(&text))
+                writing.output.write(|out| out.write_all(&text))
             }
         };
         diagnostics::warn(lineage.diagnostics());
@@ -91,22 +91,25 @@ pub(super) fn nothing(cause: &str) -> Result<Outcome, Failure> {
 }
 
 fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<Outcome, Failure> {
-    let path = writing.output.as_deref();
     let diagram = || Diagram::new(lineage, writing.columns);
     match format {
         ExportFormat::Json => {
             let options = JsonOptions::default().compact(writing.compact).indirect(writing.indirect);
-            to_file_or_standard_output(path, |out| lineage.write_json(out, options))
+            writing.output.write(|out| lineage.write_json(out, options))
         }
         ExportFormat::Openlineage => send_or_write_events(lineage, writing),
-        ExportFormat::Ossie | ExportFormat::Owl | ExportFormat::SemanticView | ExportFormat::MetricView | ExportFormat::Html => {
+        ExportFormat::Ossie
+        | ExportFormat::Owl
+        | ExportFormat::SemanticView
+        | ExportFormat::MetricView
+        | ExportFormat::Html => {
             unreachable!("these formats need more than a graph")
         }
         ExportFormat::Csv if lineage.edges().is_empty() => nothing("there is no column edge"),
-        ExportFormat::Csv => to_file_or_standard_output(path, |out| colline_export::write_csv(lineage, out)),
+        ExportFormat::Csv => writing.output.write(|out| colline_export::write_csv(lineage, out)),
         _ if lineage.nodes().is_empty() => nothing("there is no table"),
-        ExportFormat::Dot => to_file_or_standard_output(path, |out| diagram().write_dot(out)),
-        ExportFormat::Graphml => to_file_or_standard_output(path, |out| diagram().write_graphml(out)),
+        ExportFormat::Dot => writing.output.write(|out| diagram().write_dot(out)),
+        ExportFormat::Graphml => writing.output.write(|out| diagram().write_graphml(out)),
         ExportFormat::Mermaid => {
             let diagram = diagram();
             if diagram.link_count() > MERMAID_EDGES {
@@ -115,7 +118,7 @@ fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<O
                     diagram.link_count()
                 ));
             }
-            to_file_or_standard_output(path, |out| diagram.write_mermaid(out))
+            writing.output.write(|out| diagram.write_mermaid(out))
         }
     }
 }
@@ -131,10 +134,8 @@ fn send_or_write_events(lineage: &Lineage, writing: &Writing) -> Result<Outcome,
     if events.is_empty() {
         return nothing("no table is built");
     }
-    if writing.url.is_none() || writing.output.is_some() {
-        to_file_or_standard_output(writing.output.as_deref(), |out: &mut dyn Write| {
-            events.iter().try_for_each(|event| writeln!(out, "{event}"))
-        })?;
+    if writing.url.is_none() || writing.output.file.is_some() {
+        writing.output.write(|out: &mut dyn Write| events.iter().try_for_each(|event| writeln!(out, "{event}")))?;
     }
     if let Some(url) = &writing.url {
         let backend = Backend::new(url, variable("OPENLINEAGE_ENDPOINT").as_deref(), variable("OPENLINEAGE_API_KEY"))

@@ -36,7 +36,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "NAME")]
     default_schema: Option<String>,
     /// The OpenLineage namespace of the tables [default: the connection's or the dbt profile's, or "default"]
-    #[arg(long)]
+    #[arg(long, value_name = "NAME")]
     namespace: Option<String>,
     /// The value of a dbt var, or of a placeholder such as ${NAME}; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]

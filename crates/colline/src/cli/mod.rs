@@ -24,7 +24,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use colline_graph::query::Direction;
 
-use self::arguments::{Arguments, Command, FailOn, Format};
+use self::arguments::{Arguments, Command, FailOn};
 
 /// Why a command could not run.
 #[derive(Debug, thiserror::Error)]
@@ -67,11 +67,8 @@ pub(crate) fn run() -> ExitCode {
 
 fn execute(command: Command) -> Result<Outcome, Failure> {
     match command {
-        Command::Analyze { inputs, format } => inputs.with_analysis(|analysis| {
-            output::to_standard_output(|out| match format {
-                Format::Text => summary::write_text(analysis, out),
-                Format::Json => summary::write_json(analysis, out),
-            })
+        Command::Analyze { inputs, printing } => inputs.with_analysis(|analysis| {
+            printing.write(|out| summary::write_json(analysis, out), |out| summary::write_text(analysis, out))
         }),
         Command::Upstream { name, walk, inputs } => questions::reach(Direction::Upstream, &name, &walk, inputs),
         Command::Downstream { name, tag: Some(tag), walk, mut inputs } => {
@@ -84,14 +81,16 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         }
         Command::Impact(question) => questions::impact(question),
         Command::Explain(question) => questions::explain(question),
-        Command::Unused { format, inputs } => questions::unused(format, inputs),
+        Command::Unused { printing, inputs } => questions::unused(&printing, inputs),
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
-        Command::Ontology { format, inputs } => ontology::show(format, inputs),
+        Command::Ontology { printing, inputs } => ontology::show(&printing, inputs),
         Command::Verify(arguments) => verify::run(arguments),
         Command::View(arguments) => view::run(arguments),
         Command::Export(export) => export::run(export),
-        Command::Render { model, inputs } => inputs.with_analysis(|analysis| render::run(analysis, &model)),
+        Command::Render { model, output, inputs } => {
+            inputs.with_analysis(|analysis| render::run(analysis, &model, &output))
+        }
         Command::Run(arguments) => run::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Store(action) => serve::maintain(action),

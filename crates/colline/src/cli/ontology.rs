@@ -7,20 +7,20 @@ use colline_graph::query::ShortNames;
 use colline_ontology::{Evidence, Format as OntologyFormat, Measure, Ontology, Term, is_absolute_iri};
 use colline_project::Depth;
 
-use super::arguments::{Format, Writing};
+use super::arguments::Writing;
 use super::inputs::Inputs;
-use super::output::{Tone, printable, say, to_file_or_standard_output, to_standard_output, toned, write_json};
+use super::output::{Printing, Tone, printable, say, toned, write_json};
 use super::summary::counted;
 use super::{Failure, Outcome, diagnostics};
 
-pub(super) fn show(format: Format, inputs: Inputs) -> Result<Outcome, Failure> {
+pub(super) fn show(printing: &Printing, inputs: Inputs) -> Result<Outcome, Failure> {
     let config = inputs.config()?;
     inputs.with_depth(Depth::Plans, |analysis| {
         let ontology = analysis.ontology(&config.ontology, None)?;
-        to_standard_output(|out| match format {
-            Format::Text => write_text(&ontology, &ShortNames::new(&analysis.lineage), out),
-            Format::Json => write_json(&ontology, out),
-        })?;
+        printing.write(
+            |out| write_json(&ontology, out),
+            |out| write_text(&ontology, &ShortNames::new(&analysis.lineage), out),
+        )?;
         diagnostics::warn(analysis.lineage.diagnostics());
         Ok(warn(&ontology, config.strict))
     })
@@ -34,7 +34,7 @@ pub(super) fn export(format: OntologyFormat, writing: &Writing, mut inputs: Inpu
         return Err(Failure::Refused(format!("{iri} is not an absolute IRI, such as https://example.com/ontology")));
     }
     inputs.with_depth(Depth::Plans, |analysis| {
-        let ontology = analysis.ontology(&config.ontology, writing.output.as_deref())?;
+        let ontology = analysis.ontology(&config.ontology, writing.output.file.as_deref())?;
         diagnostics::warn(analysis.lineage.diagnostics());
         let outcome = warn(&ontology, config.strict);
         let exported = match colline_ontology::export(&ontology, &analysis.lineage, format) {
@@ -46,7 +46,7 @@ pub(super) fn export(format: OntologyFormat, writing: &Writing, mut inputs: Inpu
             }
         };
         exported.omitted_measures.iter().for_each(|cause| say(&format!("warning: left out {cause}")));
-        to_file_or_standard_output(writing.output.as_deref(), |out| out.write_all(exported.text.as_bytes()))?;
+        writing.output.write(|out| out.write_all(exported.text.as_bytes()))?;
         std::mem::forget(ontology);
         Ok(outcome)
     })

@@ -3,14 +3,61 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
 use anstream::{AutoStream, ColorChoice};
+use clap::{Args, ValueEnum};
 use colline::Text;
 
 use super::{Failure, Outcome};
+
+#[derive(Args)]
+pub(super) struct Output {
+    /// Write to this file, not to standard output
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+}
+
+impl Output {
+    pub(super) fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Failure> {
+        match self.file.as_deref().filter(|path| path.as_os_str() != "-") {
+            Some(path) => to_file(path, write),
+            None => to_standard_output(write),
+        }
+    }
+}
+
+/// The flags of a command whose result is for people or for programs.
+#[derive(Args)]
+pub(super) struct Printing {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Printing {
+    pub(super) fn write(
+        &self,
+        as_json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        as_text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Outcome, Failure> {
+        self.output.write(|out| match self.format {
+            Format::Json => as_json(out),
+            Format::Text => as_text(out),
+        })
+    }
+}
 
 /// A reader that has gone away, as `head` does, is no failure.
 pub(super) fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Failure> {
@@ -22,19 +69,11 @@ pub(super) fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Resul
     }
 }
 
-pub(super) fn to_file_or_standard_output(
-    path: Option<&Path>,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<Outcome, Failure> {
-    match path.filter(|path| path.as_os_str() != "-") {
-        Some(path) => {
-            let _ = HAS_COLOUR.set(false);
-            replace_file(path, write)
-                .map(|()| Outcome::Done)
-                .map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
-        }
-        None => to_standard_output(write),
-    }
+pub(super) fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Failure> {
+    let _ = HAS_COLOUR.set(false);
+    replace_file(path, write)
+        .map(|()| Outcome::Done)
+        .map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
 }
 
 fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -5,20 +5,18 @@ use std::io::{self, Write};
 use colline_graph::query::{self, Direction, Gaps, Via};
 use serde::Serialize;
 
-use super::arguments::{Format, Question, Walk};
+use super::arguments::{Question, Walk};
 use super::inputs::Inputs;
-use super::{Failure, Outcome, answers, output};
+use super::output::{Printing, write_json};
+use super::{Failure, Outcome, answers};
 
 fn show<A: Serialize>(
     answer: &A,
     gaps: &Gaps,
-    format: Format,
+    printing: &Printing,
     as_text: fn(&A, &mut dyn Write) -> io::Result<()>,
 ) -> Result<Outcome, Failure> {
-    output::to_standard_output(|out| match format {
-        Format::Json => output::write_json(answer, out),
-        Format::Text => as_text(answer, out).and_then(|()| answers::gaps(gaps, out)),
-    })
+    printing.write(|out| write_json(answer, out), |out| as_text(answer, out).and_then(|()| answers::gaps(gaps, out)))
 }
 
 impl Walk {
@@ -30,7 +28,7 @@ impl Walk {
 pub(super) fn reach(direction: Direction, name: &str, walk: &Walk, inputs: Inputs) -> Result<Outcome, Failure> {
     inputs.with_analysis(|analysis| {
         let answer = query::reach(&analysis.lineage, &analysis.lineage.find(name)?, direction, walk.via(), walk.depth);
-        show(&answer, &answer.gaps, walk.format, answers::reach)
+        show(&answer, &answer.gaps, &walk.printing, answers::reach)
     })
 }
 
@@ -50,27 +48,27 @@ pub(super) fn tagged(tag: &str, walk: &Walk, inputs: Inputs) -> Result<Outcome, 
             };
             return Err(Failure::Refused(format!("no column has the dbt tag or meta {tag}; {advice}")));
         }
-        show(&answer, &answer.gaps, walk.format, answers::tagged)
+        show(&answer, &answer.gaps, &walk.printing, answers::tagged)
     })
 }
 
-pub(super) fn impact(Question { name, format, inputs }: Question) -> Result<Outcome, Failure> {
+pub(super) fn impact(Question { name, printing, inputs }: Question) -> Result<Outcome, Failure> {
     inputs.with_analysis(|analysis| {
         let answer = query::impact(&analysis.lineage, &analysis.lineage.find(&name)?);
-        show(&answer, &answer.gaps, format, answers::impact)
+        show(&answer, &answer.gaps, &printing, answers::impact)
     })
 }
 
-pub(super) fn explain(Question { name, format, inputs }: Question) -> Result<Outcome, Failure> {
+pub(super) fn explain(Question { name, printing, inputs }: Question) -> Result<Outcome, Failure> {
     inputs.with_analysis(|analysis| {
         let answer = colline_graph::explain(&analysis.lineage, &analysis.lineage.find(&name)?);
-        show(&answer, &answer.gaps, format, answers::explanation)
+        show(&answer, &answer.gaps, &printing, answers::explanation)
     })
 }
 
-pub(super) fn unused(format: Format, inputs: Inputs) -> Result<Outcome, Failure> {
+pub(super) fn unused(printing: &Printing, inputs: Inputs) -> Result<Outcome, Failure> {
     inputs.with_analysis(|analysis| {
         let answer = query::unused(&analysis.lineage);
-        show(&answer, &answer.gaps, format, answers::unused)
+        show(&answer, &answer.gaps, printing, answers::unused)
     })
 }

@@ -2,9 +2,10 @@
 
 use colline_project::Analysis;
 
-use super::{Failure, Outcome, diagnostics, output};
+use super::output::{Output, printable_lines};
+use super::{Failure, Outcome, diagnostics};
 
-pub(super) fn run(analysis: &Analysis, name: &str) -> Result<Outcome, Failure> {
+pub(super) fn run(analysis: &Analysis, name: &str, output: &Output) -> Result<Outcome, Failure> {
     let lineage = &analysis.lineage;
     let subject = lineage.find(name)?;
     let node = lineage.node(&subject.table).filter(|_| subject.column.is_none());
@@ -13,7 +14,7 @@ pub(super) fn run(analysis: &Analysis, name: &str) -> Result<Outcome, Failure> {
     );
     let refusal = match node.and_then(|node| node.dbt.as_deref()) {
         Some(id) if let Some(sql) = analysis.rendered.get(id) => {
-            return output::to_standard_output(|out| writeln!(out, "{}", output::printable_lines(sql.trim())));
+            return output.write(|out| writeln!(out, "{}", printable_lines(sql.trim())));
         }
         Some(id) if id.starts_with("seed.") || id.starts_with("source.") => {
             format!("{id} is not a model, and has no SQL")

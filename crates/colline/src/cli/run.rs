@@ -22,7 +22,13 @@ pub(super) struct Run {
     #[arg(long, value_name = "NAME", alias = "name")]
     job: Option<String>,
     /// The job's namespace
-    #[arg(long, alias = "job-namespace", env = "OPENLINEAGE_NAMESPACE", default_value = "default")]
+    #[arg(
+        long = "job-namespace",
+        visible_alias = "namespace",
+        value_name = "NAME",
+        env = "OPENLINEAGE_NAMESPACE",
+        default_value = "default"
+    )]
     namespace: String,
     /// Take these files for data, though they look like something else; may be repeated
     #[arg(long, value_name = "GLOB")]

@@ -1,6 +1,5 @@
 //! `serve`, and `store` for its database.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use clap::{Args, Subcommand};
 use colline_project::{Config, postgres_connector};
 use colline_server::{Database, Keys, Options, ServeError, Store, StoreError};
 
-use super::output::{say, to_file_or_standard_output};
+use super::output::{Output, say};
 use super::summary::counted;
 use super::{Failure, Outcome};
 
@@ -17,7 +16,13 @@ use super::{Failure, Outcome};
                         A key that writes may read too.")]
 pub(super) struct Serve {
     /// HOST:PORT, or a port on 127.0.0.1
-    #[arg(long, value_name = "ADDRESS", env = "COLLINE_LISTEN", default_value = "127.0.0.1:5000")]
+    #[arg(
+        long,
+        visible_alias = "port",
+        value_name = "ADDRESS",
+        env = "COLLINE_LISTEN",
+        default_value = "127.0.0.1:5000"
+    )]
     listen: String,
     #[command(flatten)]
     location: Location,
@@ -58,9 +63,8 @@ pub(super) struct Location {
 pub(super) enum StoreAction {
     /// Write every event as a line of JSON, oldest first
     Export {
-        /// Write to this file, not to standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
+        #[command(flatten)]
+        output: Output,
         #[command(flatten)]
         location: Location,
     },
@@ -68,7 +72,7 @@ pub(super) enum StoreAction {
     Rebuild(Location),
     /// Forget runs, jobs and datasets that have had no event for some time
     Prune {
-        /// How long
+        /// How long each may go without an event
         #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u32).range(1..))]
         retention: u32,
         #[command(flatten)]
@@ -137,7 +141,7 @@ pub(super) fn maintain(action: StoreAction) -> Result<Outcome, Failure> {
     match action {
         StoreAction::Export { output, location } => {
             let (store, mut failure) = (location.existing()?, None);
-            let written = to_file_or_standard_output(output.as_deref(), |out| {
+            let written = output.write(|out| {
                 store.export(out).unwrap_or_else(|error| Err(std::io::Error::other(failure.insert(error).clone())))
             });
             return failure.map_or(written, |error| Err(error.into()));

@@ -10,8 +10,8 @@ use colline_graph::query::select;
 use colline_project::{Depth, Limits, VerifyOptions, read_results, read_text};
 use colline_verify::{Failure as EngineFailure, ModelReport, Report, Rows};
 
-use super::arguments::{Format, Verify};
-use super::output::{Tone, place, printable, say, to_file_or_standard_output, to_standard_output, toned, write_json};
+use super::arguments::Verify;
+use super::output::{Tone, place, printable, say, to_file, toned, write_json};
 use super::summary::counted;
 use super::{Failure, Outcome, diagnostics};
 
@@ -19,7 +19,7 @@ use super::{Failure, Outcome, diagnostics};
 const MAX_LISTED: usize = 50;
 
 pub(super) fn run(
-    Verify { select: names, claimed, rows, rounds, timeout, no_save, format, inputs }: Verify,
+    Verify { select: names, claimed, rows, rounds, timeout, no_save, printing, inputs }: Verify,
 ) -> Result<Outcome, Failure> {
     let config = inputs.config()?;
     let unreadable =
@@ -59,14 +59,11 @@ pub(super) fn run(
             }
             report => report.map_err(|failure| Failure::Refused(failure.to_string()))?,
         };
-        to_standard_output(|out| match format {
-            Format::Text => write_text(&report, out),
-            Format::Json => write_json(&report, out),
-        })?;
+        printing.write(|out| write_json(&report, out), |out| write_text(&report, out))?;
         if let Some((file, mut results)) = file.zip(results) {
             results
                 .update(&report, &analysis.plans, &|table| part.as_ref().is_none_or(|part| part.node(table).is_some()));
-            if let Err(failure) = to_file_or_standard_output(Some(&file), |out| write_json(&results, out)) {
+            if let Err(failure) = to_file(&file, |out| write_json(&results, out)) {
                 say(&format!("warning: the results are not kept: {failure}"));
             }
         }

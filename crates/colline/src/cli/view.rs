@@ -12,7 +12,7 @@ use colline_viewer::{Content, Page, page};
 
 use super::arguments::Writing;
 use super::inputs::Inputs;
-use super::output::{say, to_file_or_standard_output};
+use super::output::say;
 use super::{Failure, Outcome, diagnostics, export};
 
 #[derive(Args)]
@@ -67,14 +67,21 @@ impl Viewed {
         let (sources, paths) = (&self.analysis.sources, inputs.paths());
         let is_within = |file: &&PathBuf| self.analysis.folders.iter().any(|folder| file.starts_with(folder));
         let others = sources.files.values().filter(|file| !is_within(file));
-        let files = paths.iter().filter(|path| !path.is_dir()).chain(others).chain(&self.config.schema).chain(&self.config.file);
+        let files = paths
+            .iter()
+            .filter(|path| !path.is_dir())
+            .chain(others)
+            .chain(&self.config.schema)
+            .chain(&self.config.file);
         self.analysis.folders.iter().chain(files).cloned().collect()
     }
 }
 
 pub(super) fn export(writing: &Writing, inputs: Inputs) -> Result<Outcome, Failure> {
-    if writing.output.is_none() && io::stdout().is_terminal() {
-        return Err(Failure::Refused("a page cannot be read in a terminal; give --output FILE, or use `colline view`".into()));
+    if writing.output.file.is_none() && io::stdout().is_terminal() {
+        return Err(Failure::Refused(
+            "a page cannot be read in a terminal; give --output FILE, or use `colline view`".into(),
+        ));
     }
     let viewed = Viewed::of(&inputs)?;
     let lineage = &viewed.analysis.lineage;
@@ -83,7 +90,7 @@ pub(super) fn export(writing: &Writing, inputs: Inputs) -> Result<Outcome, Failu
         return export::nothing("there is no table");
     }
     let html = page(Page::File(&viewed.data(&writing.select, !writing.no_sql)?));
-    to_file_or_standard_output(writing.output.as_deref(), |out| out.write_all(html.as_bytes()))?;
+    writing.output.write(|out| out.write_all(html.as_bytes()))?;
     let has_findings = viewed.config.strict && (!lineage.diagnostics().is_empty() || viewed.ontology.is_err());
     std::mem::forget(viewed);
     Ok(if has_findings { Outcome::Findings } else { Outcome::Done })
@@ -91,7 +98,8 @@ pub(super) fn export(writing: &Writing, inputs: Inputs) -> Result<Outcome, Failu
 
 pub(super) fn write_changes(diff: &Diff, new: &Analysis, out: &mut dyn Write) -> io::Result<()> {
     let title = new.name();
-    let content = Content { diff: Some(diff), excerpts: Some(&new.plans.excerpts), ..Content::new(&new.lineage, &title) };
+    let content =
+        Content { diff: Some(diff), excerpts: Some(&new.plans.excerpts), ..Content::new(&new.lineage, &title) };
     out.write_all(page(Page::File(&content.data()?)).as_bytes())
 }
 
@@ -100,8 +108,10 @@ pub(super) fn run(View { select, port, no_browser, inputs }: View) -> Result<Out
     let viewed = Viewed::of(&inputs)?;
     diagnostics::warn(viewed.analysis.lineage.diagnostics());
     // Standard input cannot be read twice.
-    let mut watched = if viewed.analysis.sources.standard_input.is_some() { Vec::new() } else { viewed.watched(&inputs) };
-    let mut snapshot = Snapshot { version: fingerprint(&watched), data: Arc::new(viewed.data(&select, true)?), error: None };
+    let mut watched =
+        if viewed.analysis.sources.standard_input.is_some() { Vec::new() } else { viewed.watched(&inputs) };
+    let mut snapshot =
+        Snapshot { version: fingerprint(&watched), data: Arc::new(viewed.data(&select, true)?), error: None };
     drop(viewed);
     let refreshed = move || {
         let version = fingerprint(&watched);

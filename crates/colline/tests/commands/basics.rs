@@ -120,3 +120,16 @@ fn credentials_and_control_characters_do_not_reach_the_terminal() {
         );
     }
 }
+
+#[test]
+fn every_result_can_go_to_a_file() {
+    let folder = folder_of(&[("a.sql", "create table a as select x, y from t")]);
+    for command in ["analyze", "upstream a.x", "downstream t.x", "impact t.x", "explain a.x", "unused", "ontology"] {
+        for format in ["text", "json"] {
+            let printed = colline(folder.path(), &format!("{command} --format {format}"), "");
+            let written = colline(folder.path(), &format!("{command} --format {format} -o result"), "");
+            assert_eq!((written.code, &*written.out), (0, ""), "{command}");
+            assert_eq!(std::fs::read_to_string(folder.path().join("result")).unwrap(), printed.out, "{command}");
+        }
+    }
+}

@@ -13,7 +13,10 @@ fn git(folder: &Path, arguments: &str) -> String {
         "-c",
         "user.email=test@example.com",
     ]);
-    let output = command.args(arguments.split(' ')).output().expect("these tests need the git program");
+    let output = command
+        .args(arguments.split(' '))
+        .output()
+        .expect("these tests need git: `apt-get install git`, or see git-scm.com");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }

@@ -4,5 +4,7 @@ mod basics;
 mod cases;
 mod exports;
 mod git;
+mod reference;
 #[path = "../support/mod.rs"]
 mod support;
+mod viewer;

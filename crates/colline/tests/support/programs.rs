@@ -3,27 +3,30 @@
 use std::path::Path;
 use std::process::Command;
 
-fn output_of(command: &mut Command) -> String {
+fn output_of(command: &mut Command, install: &str) -> String {
     let program = command.get_program().to_owned();
-    let output = command
-        .output()
-        .unwrap_or_else(|cause| panic!("cannot run {program:?}: {cause}; docs/testing.md says how to get it"));
+    let output =
+        command.output().unwrap_or_else(|cause| panic!("cannot run {program:?}: {cause}; `{install}` gives it"));
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
 pub(crate) fn duckdb(file: &Path, sql: &str) {
-    output_of(Command::new("duckdb").arg("-no-init").arg(file).args(["-c", sql]));
+    output_of(Command::new("duckdb").arg("-no-init").arg(file).args(["-c", sql]), "pip install duckdb-cli");
 }
 
 /// `HOST:PORT`, where the user `postgres` needs no password.
 pub(crate) fn postgres_server() -> String {
-    std::env::var("COLLINE_TEST_POSTGRES").expect("COLLINE_TEST_POSTGRES gives HOST:PORT; see docs/testing.md")
+    std::env::var("COLLINE_TEST_POSTGRES")
+        .expect("this test needs PostgreSQL: `apt-get install postgresql`, and run it under .ci/postgres")
 }
 
 pub(crate) fn psql(database: &str, sql: &str) -> String {
     let url = format!("postgres://postgres@{}/{database}", postgres_server());
-    output_of(Command::new("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", &url, "-c", sql]))
+    output_of(
+        Command::new("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", &url, "-c", sql]),
+        "apt-get install postgresql",
+    )
 }
 
 /// Also makes a role `NAME_user`, with the password `hunter2` and no rights. It gives that role's URL.
