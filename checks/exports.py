@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Give each export to its real reader: the OpenLineage schemas, Graphviz, Mermaid, NetworkX and Python's csv.
+"""Give each export to its real reader: our JSON Schema, OpenLineage's, Graphviz, Mermaid, NetworkX and Python's csv.
 
 The names hold what breaks careless writers, and each must come back as it went in.
 """
@@ -131,6 +131,25 @@ def check_names(colline: str, project: Path, modules: Path) -> None:
                 sys.exit(f"{name} {flags} lost {lost}")
 
 
+def closed(schema: Any) -> Any:
+    """The schema with no room for a key that it does not describe, so that one which is only written shows."""
+    if isinstance(schema, dict):
+        is_record = schema.get("type") == "object" and "properties" in schema
+        return {key: closed(own) for key, own in schema.items()} | ({"additionalProperties": False} if is_record else {})
+    return [closed(own) for own in schema] if isinstance(schema, list) else schema
+
+
+def check_documents(colline: str, projects: list[Path]) -> None:
+    schema = json.loads((REPOSITORY / "docs/document.schema.json").read_text())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    validator = jsonschema.Draft202012Validator(closed(schema))
+    for project in projects:
+        validator.validate(peer.export(colline, project, "--indirect"))
+    edge = {"source": "a", "source_column": "x", "target": "b"}
+    if validator.is_valid({"format_version": 1, "nodes": [], "edges": [edge]}):
+        sys.exit("the schema takes an edge with no target column")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("colline")
@@ -147,6 +166,8 @@ def main() -> None:
         check_names(options.colline, awkward, options.modules)
         samples = sorted((options.shared / "samples/dplyneage").glob("v1-*.json"))
         projects = [awkward, REPOSITORY / "examples/shop", REPOSITORY / "examples/bikes", *samples]
+        stored = REPOSITORY / "crates/colline/tests/fixtures/document-v1.json"
+        check_documents(options.colline, [*projects, stored, REPOSITORY / "examples/events/shop.jsonl"])
         exports = [run(options.colline, "export", "openlineage", project) for project in projects]
     count = sum(check_events(lines, options.shared / "schemas/openlineage") for lines in exports)
     print(f"{count} events are valid, and {len(NAMES)} awkward names come back from every format")

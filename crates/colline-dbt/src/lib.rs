@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use artifacts::{catalog_tables, is_manifest};
 use colline_graph::{Column, Diagnostic, Text};
-pub use load::{PROJECT_FILE, holds_models, local_packages};
+pub use load::{Layout, PROJECT_FILE, holds_models, local_packages};
 pub use render::{Build, Query};
 
 use self::resource::{DeclaredExposure, DeclaredTest, Resource};

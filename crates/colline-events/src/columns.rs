@@ -52,7 +52,7 @@ impl Link {
     }
 
     /// Spark lists what decides the rows under every column.
-    pub fn gives_value(&self) -> bool {
+    pub(crate) fn gives_value(&self) -> bool {
         self.column.is_some() && (self.usages.is_empty() || self.usages.iter().any(|usage| usage.row_kind().is_none()))
     }
 }

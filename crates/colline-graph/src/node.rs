@@ -68,7 +68,7 @@ impl Node {
     }
 
     /// The versions whose writes a reader of `version` sees, itself included, in ascending order.
-    pub fn versions_seen_from(&self, version: u32) -> Vec<u32> {
+    pub(crate) fn versions_seen_from(&self, version: u32) -> Vec<u32> {
         let mut seen = std::collections::BTreeSet::from([version]);
         let mut pending = vec![version];
         while let Some(next) = pending.pop() {

@@ -152,7 +152,7 @@ impl Analyzer {
         Workers::new(self.threads.min(256)).map_err(Error::Threads)
     }
 
-    fn dbt_options(&self) -> Options {
+    pub(crate) fn dbt_options(&self) -> Options {
         Options {
             dialect: self.dialect.map(|dialect| dialect.name().into()),
             target: self.target.clone(),

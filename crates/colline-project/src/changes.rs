@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use crate::discover::{is_sql, own_files};
+use crate::discover::{has_extension, is_sql, own_files};
 
 /// Beside SQL, these hold models, seeds, settings and definitions.
 const OTHER_EXTENSIONS: [&str; 12] =
@@ -12,10 +12,7 @@ const OTHER_EXTENSIONS: [&str; 12] =
 /// It differs once a file at or under these paths is added, removed or written. Sizes and times are read and no events are
 /// waited for, since a mounted or shared folder gives none.
 pub fn fingerprint<'p>(paths: impl IntoIterator<Item = &'p PathBuf>) -> u64 {
-    let is_read = |path: &PathBuf| {
-        is_sql(path)
-            || path.extension().is_some_and(|own| OTHER_EXTENSIONS.iter().any(|other| own.eq_ignore_ascii_case(other)))
-    };
+    let is_read = |path: &PathBuf| is_sql(path) || has_extension(path, &OTHER_EXTENSIONS);
     let files = paths.into_iter().flat_map(|path| {
         let within = path.is_dir().then(|| own_files(path).filter(is_read));
         within.into_iter().flatten().chain((!path.is_dir()).then(|| path.clone()))

@@ -90,7 +90,12 @@ fn project_of<'p>(path: &'p Path, options: &Options) -> Option<&'p Path> {
 }
 
 pub(crate) fn is_sql(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| SQL_EXTENSIONS.iter().any(|sql| extension.eq_ignore_ascii_case(sql)))
+    has_extension(path, &SQL_EXTENSIONS)
+}
+
+/// In any case.
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|other| own.eq_ignore_ascii_case(other)))
 }
 
 /// Only the project's own ignore files count, so that every machine finds the same files.

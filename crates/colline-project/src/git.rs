@@ -4,17 +4,14 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use colline_dbt::PROJECT_FILE;
+use colline_dbt::{Layout, PROJECT_FILE};
 
-use crate::discover::{absolute, is_sql};
-use crate::{Config, Error};
+use crate::discover::{absolute, has_extension, is_sql};
+use crate::{Analyzer, Config, Error};
 
 /// What a project can need besides its SQL.
 const OTHER_EXTENSIONS: [&str; 6] = ["yml", "yaml", "csv", "py", "md", "json"];
 const SETTINGS: [&str; 3] = ["colline.toml", ".gitignore", ".dbtignore"];
-
-/// What a dbt project has beside it that is seldom committed. The work tree's stands in, so both sides see the same.
-const UNTRACKED: [&str; 3] = ["dbt_packages", "profiles.yml", "target/catalog.json"];
 
 const LINK_MODE: &str = "120000";
 
@@ -52,7 +49,16 @@ fn output(command: &mut Command) -> Result<String, String> {
     }
 }
 
+fn tree_of(revision: &str, folder: &Path) -> Result<String, String> {
+    output(git(folder).args(["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{tree}}")]))
+}
+
 impl Revision {
+    /// Whether the current folder's repository has it.
+    pub fn is_known(revision: &str) -> bool {
+        tree_of(revision, Path::new(".")).is_ok()
+    }
+
     /// `path` as it is in `revision`. It need not exist in the work tree.
     pub fn read(revision: &str, path: &Path) -> Result<Self, Error> {
         Self::copy(revision, path).map_err(|cause| Error::Git { revision: revision.into(), cause })
@@ -68,14 +74,8 @@ impl Revision {
             Path::new(prefix.trim_end_matches('\n')).join(whole.strip_prefix(existing).unwrap_or(&whole)),
         );
         let within: PathBuf = within.components().collect();
-        let tree = output(git(top).args([
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            &format!("{revision}^{{tree}}"),
-        ]))
-        .map_err(|_| "there is no such revision here; a shallow clone may need `git fetch`")?;
+        let tree = tree_of(revision, top)
+            .map_err(|_| "there is no such revision here; a shallow clone may need `git fetch`")?;
         let entries = entries(&output(git(top).args(["ls-tree", "-r", "-z", tree.trim()]))?);
 
         let copy_in = |place: &Path| {
@@ -102,36 +102,42 @@ impl Revision {
         // A dbt project can take its packages and its macros from anywhere in the repository.
         let has_project = projects.iter().any(|project| project.starts_with(within) || within.starts_with(project));
         let is_wanted = |entry: &&Entry| {
-            let is_other = || {
-                entry
-                    .path
-                    .extension()
-                    .is_some_and(|extension| OTHER_EXTENSIONS.iter().any(|own| extension.eq_ignore_ascii_case(own)))
-            };
             let is_near = entry.path.starts_with(within) || has_project;
             entry.path == within
                 || is_named(entry, &SETTINGS)
                 || (is_near && (is_sql(&entry.path) || entry.mode == LINK_MODE))
-                || (has_project && is_other() && projects.iter().any(|project| entry.path.starts_with(project)))
+                || (has_project
+                    && has_extension(&entry.path, &OTHER_EXTENSIONS)
+                    && projects.iter().any(|project| entry.path.starts_with(project)))
         };
         write_files(top, root, &entries.iter().filter(is_wanted).collect::<Vec<_>>())?;
 
+        // The commit's own settings name further files. Where it lacks one, the work tree's stands in.
         let schemas =
             Config::for_paths(std::slice::from_ref(&self.path)).map(|config| config.schema).unwrap_or_default();
         let real_root = absolute(root, true)?;
-        let schemas: Vec<PathBuf> =
+        let mut named: Vec<PathBuf> =
             schemas.iter().filter_map(|schema| inside(schema.strip_prefix(&real_root).ok()?)).collect();
+        let (mut folders, options) = (Vec::new(), Analyzer::new().dbt_options());
+        for project in projects.iter().filter(|_| has_project) {
+            let Some(layout) = Layout::of(&root.join(project), &options) else { continue };
+            folders.extend(layout.folders.iter().filter_map(|folder| inside(&project.join(folder))));
+            named.extend(layout.untracked.iter().filter_map(|path| inside(&project.join(path))));
+        }
+        folders.retain(|folder| !projects.iter().any(|project| folder.starts_with(project)));
+        let is_named_too = |entry: &&Entry| {
+            let is_in = |folder: &PathBuf| entry.path.starts_with(folder);
+            named.contains(&entry.path) || (has_extension(&entry.path, &OTHER_EXTENSIONS) && folders.iter().any(is_in))
+        };
         write_files(
             top,
             root,
-            &entries.iter().filter(|entry| schemas.contains(&entry.path) && !is_wanted(entry)).collect::<Vec<_>>(),
+            &entries.iter().filter(is_named_too).filter(|entry| !is_wanted(entry)).collect::<Vec<_>>(),
         )?;
 
         let submodules = entries.iter().filter(|entry| entry.mode == "160000").map(|entry| entry.path.clone());
-        let beside_projects = projects.iter().flat_map(|project| UNTRACKED.map(|name| project.join(name)));
         let borrowed = submodules
-            .chain(beside_projects)
-            .chain(schemas)
+            .chain(named)
             .filter(|path| top.join(path).exists() && root.join(path).symlink_metadata().is_err());
         borrowed.into_iter().try_for_each(|path| link(&top.join(&path), root, &path))
     }

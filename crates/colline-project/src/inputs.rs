@@ -10,7 +10,7 @@ use colline_graph::{Category, Diagnostic, Lineage};
 use colline_sql::{Script, Workers};
 use rayon::prelude::*;
 
-use crate::discover::{Discovery, Found};
+use crate::discover::{Discovery, Found, has_extension};
 use crate::ontology::Declared;
 use crate::text::{read_all, read_text};
 use crate::{Depth, Error};
@@ -139,14 +139,12 @@ pub(crate) fn as_url(path: &Path) -> Option<&str> {
 }
 
 fn is_events(path: &Path, text: &str) -> bool {
-    let is_lines =
-        path.extension().is_some_and(|own| own.eq_ignore_ascii_case("jsonl") || own.eq_ignore_ascii_case("ndjson"));
-    is_lines || colline_events::holds_events(text)
+    has_extension(path, &["jsonl", "ndjson"]) || colline_events::holds_events(text)
 }
 
 /// SQL can start with a brace too, where that is a template's.
 fn is_json(path: &Path, text: &str) -> bool {
     let opens_object =
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
-    opens_object || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    opens_object || has_extension(path, &["json"])
 }

@@ -11,7 +11,7 @@ mod yaml;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use packages::{PROJECT_FILE, holds_models, local_packages};
+pub use packages::{Layout, PROJECT_FILE, holds_models, local_packages};
 pub(crate) use packages::{Package, read_text};
 pub(crate) use properties::{references_in, test_arguments};
 use rayon::prelude::*;
@@ -57,9 +57,7 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
     project.resources = enabled;
 
     // On a pull request the catalog is stale, so it is trusted only for what the project does not build by SQL.
-    let catalog =
-        packages[0].folder.join(packages[0].project["target-path"].as_str().unwrap_or("target")).join("catalog.json");
-    crate::artifacts::add_catalog(&catalog, options, &mut project);
+    crate::artifacts::add_catalog(&packages[0].folder.join(packages[0].catalog()), options, &mut project);
     for resource in
         project.resources.iter_mut().filter(|resource| matches!(resource.code, crate::resource::Code::Template(_)))
     {

@@ -15,6 +15,8 @@ use crate::{Error, Options};
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 
+pub(super) const FOLDER_KINDS: [&str; 7] = ["model", "snapshot", "seed", "macro", "test", "analysis", "docs"];
+
 pub(crate) struct Package {
     pub name: String,
     pub folder: PathBuf,
@@ -53,7 +55,16 @@ impl Package {
         Ok(Self { name, folder: folder.into(), shown_as, project })
     }
 
-    /// The folders of one kind of file, such as `model`.
+    /// From its folder.
+    pub(super) fn catalog(&self) -> PathBuf {
+        Path::new(self.project["target-path"].as_str().unwrap_or("target")).join("catalog.json")
+    }
+
+    fn installed_packages(&self) -> PathBuf {
+        self.project["packages-install-path"].as_str().unwrap_or("dbt_packages").into()
+    }
+
+    /// The folders of one of `FOLDER_KINDS`.
     pub(super) fn folders(&self, kind: &str) -> Vec<String> {
         let older_key = match kind {
             "model" => "source-paths",
@@ -61,7 +72,7 @@ impl Package {
             _ => "",
         };
         let declared = self.project.get(format!("{kind}-paths")).or(self.project.get(older_key));
-        declared.map_or_else(|| vec![format!("{kind}s")], texts)
+        declared.map_or_else(|| vec![if kind == "analysis" { "analyses".into() } else { format!("{kind}s") }], texts)
     }
 
     /// The `local:` packages that it asks for, as written, each with the file that asks.
@@ -119,7 +130,7 @@ pub(super) fn all(folder: &Path, options: &Options, diagnostics: &mut Vec<Diagno
         }
         next += 1;
     }
-    let installed = PathBuf::from(packages[0].project["packages-install-path"].as_str().unwrap_or("dbt_packages"));
+    let installed = packages[0].installed_packages();
     let entries = std::fs::read_dir(folder.join(&installed)).into_iter().flatten().flatten();
     let mut names: Vec<_> =
         entries.filter(|entry| entry.path().join(PROJECT_FILE).is_file()).map(|entry| entry.file_name()).collect();
@@ -142,4 +153,23 @@ pub fn holds_models(folder: &Path, path: &Path, options: &Options) -> bool {
 pub fn local_packages(folder: &Path, options: &Options) -> Vec<PathBuf> {
     let packages = all(folder, options, &mut Vec::new()).unwrap_or_default();
     packages.iter().skip(1).filter_map(|package| package.folder.canonicalize().ok()).collect()
+}
+
+/// Where a project says that its files are, from its own folder. Any of them can be outside it.
+pub struct Layout {
+    /// The folders of its models, macros and the like.
+    pub folders: Vec<PathBuf>,
+    /// What is seldom committed: its installed packages, its profile and its catalog.
+    pub untracked: [PathBuf; 3],
+}
+
+impl Layout {
+    /// There is none if its `dbt_project.yml` cannot be read.
+    pub fn of(folder: &Path, options: &Options) -> Option<Self> {
+        let package = Package::read(folder, String::new(), options).ok()?;
+        Some(Self {
+            folders: FOLDER_KINDS.iter().flat_map(|kind| package.folders(kind)).map(PathBuf::from).collect(),
+            untracked: [package.installed_packages(), "profiles.yml".into(), package.catalog()],
+        })
+    }
 }

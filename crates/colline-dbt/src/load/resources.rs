@@ -45,13 +45,8 @@ impl Contents {
     pub(super) fn of(package: &Package, options: &Options) -> Self {
         // A file that two kinds of folder hold is read as each only where they read it differently.
         let mut files: BTreeMap<(PathBuf, &str), File> = BTreeMap::new();
-        for kind in ["model", "snapshot", "seed", "macro", "test", "analysis", "docs"] {
-            let folders = if kind == "analysis" && package.project.get("analysis-paths").is_none() {
-                vec!["analyses".into()]
-            } else {
-                package.folders(kind)
-            };
-            for file in folders.iter().flat_map(|folder| walk(package, kind, Path::new(folder))) {
+        for kind in super::packages::FOLDER_KINDS {
+            for file in package.folders(kind).iter().flat_map(|folder| walk(package, kind, Path::new(folder))) {
                 let reading = match (file.extension().as_str(), kind) {
                     ("yml" | "yaml" | "md", _) => "any",
                     ("sql" | "py", "model") | ("sql", "snapshot" | "macro" | "test") | ("csv", "seed") => kind,

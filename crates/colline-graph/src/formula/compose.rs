@@ -229,6 +229,15 @@ impl<'g> Composer<'g> {
                 }),
             );
         }
+        // Such a file's columns are all `*`, so a formula could not tell them apart.
+        let loaded = [Part::column(&marker::FILE.into(), &marker::STAR.into())];
+        if column != marker::STAR && !definitions.is_empty() && definitions.iter().all(|own| *own.parts == loaded) {
+            let edges = index.edges_into(table, column).iter();
+            let files: BTreeSet<&str> = edges.flat_map(|edge| &edge.files).map(|file| &*file.name).collect();
+            self.notes.insert(format!("{table} is loaded by position from {}", Vec::from_iter(files).join(", ")));
+            self.sources.insert(ColumnRef::new(table, column));
+            return vec![Part::column(table, column)];
+        }
         if definitions.is_empty() {
             if index.lineage.node(table).is_some_and(|node| node.kind != NodeKind::Source)
                 && !index.writers(table).iter().any(|job| job.inputs.is_empty())

@@ -79,7 +79,7 @@ impl<'g> Definition<'g> {
     }
 
     /// `edges` all go to one column.
-    pub fn of_edges(edges: &[&Edge]) -> Self {
+    pub(crate) fn of_edges(edges: &[&Edge]) -> Self {
         let operations = || edges.iter().flat_map(|edge| &edge.derivations).map(|derivation| &derivation.operations);
         // Where jobs share an edge, the one that computes has a formula, so this one copies.
         let is_copy = |edge: &&Edge| {

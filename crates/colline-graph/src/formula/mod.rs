@@ -8,7 +8,6 @@ mod tokens;
 
 pub use compose::{Clauses, Explanation, Formulas, Step, explain};
 pub use definition::{Definition, Definitions, set_name};
-pub use roles::Roles;
 use serde::{Deserialize, Serialize};
 pub use shared::{Piece, SharedValue, ValueRole, shared_values};
 

@@ -8,7 +8,7 @@ use crate::{Derivation, Edge, Text};
 
 /// The ways in which one column is used. Each is true if any of its uses is so.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Roles {
+pub(crate) struct Roles {
     /// Its value reaches the result in the clear.
     pub clear: bool,
     pub hashed: bool,
@@ -76,7 +76,7 @@ type ByColumn = FxHashMap<(Text, Text), Roles>;
 
 impl Definition<'_> {
     /// The roles of each stored column that it names.
-    pub fn roles(&self) -> ByColumn {
+    pub(crate) fn roles(&self) -> ByColumn {
         let mut of_steps: FxHashMap<u32, ByColumn> = FxHashMap::default();
         for (step, formula) in self.steps() {
             of_steps.insert(step, roles(&formula.parts, &of_steps));
@@ -124,7 +124,7 @@ fn roles(parts: &[Part], of_steps: &FxHashMap<u32, ByColumn>) -> ByColumn {
 
 impl Definitions<'_> {
     /// What the jobs that make an edge do with its source. Where that is not known, it is in the clear.
-    pub fn roles_of(&self, edge: &Edge) -> Roles {
+    pub(crate) fn roles_of(&self, edge: &Edge) -> Roles {
         let (source, mut all) = ((edge.source.clone(), edge.source_column.clone()), Roles::default());
         if !edge.is_identity() {
             let definitions = self.of(&edge.target, &edge.target_column);

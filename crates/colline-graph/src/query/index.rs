@@ -67,7 +67,7 @@ impl<'g> Index<'g> {
         }
     }
 
-    pub fn edges_from_table(&self, table: &str) -> &'g [Edge] {
+    pub(crate) fn edges_from_table(&self, table: &str) -> &'g [Edge] {
         run(&self.lineage.edges, table, |edge| edge.source.as_str())
     }
 
@@ -75,7 +75,7 @@ impl<'g> Index<'g> {
         run(&self.lineage.edges, (table, column), |edge| (edge.source.as_str(), edge.source_column.as_str()))
     }
 
-    pub fn row_edges_from_table(&self, table: &str) -> &'g [RowEdge] {
+    pub(crate) fn row_edges_from_table(&self, table: &str) -> &'g [RowEdge] {
         run(&self.lineage.row_edges, table, |edge| edge.source.as_str())
     }
 
@@ -118,7 +118,7 @@ impl<'g> Index<'g> {
     }
 
     /// The jobs that make an edge from `source` to `target`, given the edge's own list of them.
-    pub fn makers(&self, source: &Text, target: &str, named: &[Text]) -> Vec<&'g Job> {
+    pub(crate) fn makers(&self, source: &Text, target: &str, named: &[Text]) -> Vec<&'g Job> {
         let writers = self.writers(target).iter().copied();
         let mut found: Vec<&Job> = writers.filter(|job| named.is_empty() || named.contains(&job.name)).collect();
         if found.len() > 1 && found.iter().any(|job| job.inputs.contains(source)) {

@@ -9,6 +9,7 @@ use colline_graph::{Category, Diagnostic, Node, marker};
 use colline_ontology::{FileKind, IcebergTable};
 use colline_sql::{CatalogTable, MemoryCatalog, Script, Settings, Workers};
 
+use crate::discover::has_extension;
 use crate::ontology::Declared;
 use crate::{Error, read_text};
 
@@ -29,12 +30,10 @@ pub(crate) fn read(
         declared.push(Declared { path: path.into(), kind: FileKind::Iceberg, is_named: true });
         return Ok(Vec::new());
     }
-    let has_extension = |names: &[&str]| {
-        path.extension().is_some_and(|extension| names.iter().any(|name| extension.eq_ignore_ascii_case(name)))
-    };
-    let read = if has_extension(&["json"]) || text.trim_start().starts_with('{') {
+    let read = if has_extension(path, &["json"]) || text.trim_start().starts_with('{') {
         json::read(&text, catalog)
-    } else if has_extension(&["csv", "tsv"]) || (!has_extension(&["sql", "ddl"]) && csv::has_header(&text)) {
+    } else if has_extension(path, &["csv", "tsv"]) || (!has_extension(path, &["sql", "ddl"]) && csv::has_header(&text))
+    {
         csv::read(&text, catalog)
     } else {
         return read_ddl(path, text, settings, workers, catalog);

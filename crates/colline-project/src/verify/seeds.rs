@@ -22,7 +22,7 @@ impl<'a> Seeds<'a> {
     pub(super) fn find(analysis: &'a Analysis) -> Self {
         let mut files: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
         for path in analysis.folders.iter().flat_map(|folder| own_files(folder)) {
-            let stem = path.file_stem().filter(|_| path.extension().is_some_and(|own| own.eq_ignore_ascii_case("csv")));
+            let stem = path.file_stem().filter(|_| crate::discover::has_extension(&path, &["csv"]));
             if let Some(stem) = stem.map(|stem| stem.to_string_lossy().to_lowercase()) {
                 files.entry(stem).or_default().push(path);
             }

@@ -281,7 +281,12 @@ impl Reader<'_, '_> {
             (Err(error), None) => {
                 let message = error.to_string();
                 let wanted = message.split_once("Expected: ").and_then(|(_, rest)| rest.split_once(", found"));
-                Err(self.expected(wanted.map_or("an expression", |(wanted, _)| wanted)))
+                Err(match wanted {
+                    Some((keyword, _)) if keyword.bytes().all(|byte| byte.is_ascii_uppercase()) => {
+                        self.expected(&format!("`{keyword}`"))
+                    }
+                    _ => self.expected(wanted.map_or("an expression", |(wanted, _)| wanted)),
+                })
             }
         }
     }

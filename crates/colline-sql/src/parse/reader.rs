@@ -225,6 +225,8 @@ impl<'a> Reader<'a, '_> {
     }
 
     pub(super) fn expected(&self, what: &str) -> Box<Problem> {
+        let shown =
+            |letter: char| if "'\"\\".contains(letter) { letter.into() } else { letter.escape_debug().to_string() };
         let found = match self.kind() {
             Kind::End => "the end of the statement".into(),
             Kind::Unterminated => {
@@ -232,7 +234,7 @@ impl<'a> Reader<'a, '_> {
             }
             // A string's text could be a password.
             Kind::String => "a string".into(),
-            _ => format!("`{}`", self.text().chars().take(40).collect::<String>().escape_debug()),
+            _ => format!("`{}`", self.text().chars().take(40).map(shown).collect::<String>()),
         };
         self.problem(Category::Syntax, &format!("expected {what}, found {found}"))
     }

@@ -45,6 +45,17 @@ impl Side {
     }
 
     fn analysed(&self, path: &Path, options: &Options, depth: Depth) -> Result<Analysed, Failure> {
+        let shown = path.display().to_string();
+        if self.revision.is_none()
+            && !path.exists()
+            && shown != "-"
+            && !shown.contains("://")
+            && Revision::is_known(&shown)
+        {
+            return Err(Failure::Refused(format!(
+                "there is no file or folder {shown}; for a commit or a branch, write git:{shown}"
+            )));
+        }
         let copy = self.revision.as_ref().map(|revision| Revision::read(revision, path)).transpose()?;
         let in_commit = |failure: Failure| match (&copy, &self.revision) {
             (Some(copy), Some(revision)) => Failure::Refused(format!(

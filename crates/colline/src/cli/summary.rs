@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use colline::{Certainty, Lineage, Node, NodeKind, Provenance, Text, marker};
+use colline::{Category, Certainty, Diagnostic, Dialect, Edge, Lineage, Node, NodeKind, Provenance, Text, marker};
 use colline_project::Analysis;
 
 use super::diagnostics;
@@ -41,15 +41,12 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
     write_tables(lineage, out)?;
     diagnostics::write_in_sources(analysis, out)?;
 
-    let dialect = lineage
-        .metadata()
-        .and_then(|metadata| metadata.dialect.as_deref())
-        .map(|dialect| format!(" as {}", printable(dialect)));
+    let dialect = lineage.metadata().and_then(|metadata| metadata.dialect.as_deref());
     writeln!(
         out,
         "Read {}{}: {}.",
         counted(analysis.sources.count, "file"),
-        dialect.unwrap_or_default(),
+        dialect.map(|dialect| format!(" as {}", printable(dialect))).unwrap_or_default(),
         counted(lineage.jobs().len(), "job")
     )?;
     let kinds = [NodeKind::Source, NodeKind::Transform, NodeKind::Target]
@@ -75,10 +72,19 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
     if star_edges(lineage) > 0 {
         writeln!(out, "{} from a star that could not be expanded.", counted(star_edges(lineage), "edge"))?;
     }
-    if inferred + ambiguous + star_edges(lineage) > 0 {
+    let is_guess = |edge: &&Edge| edge.certainty != Certainty::Exact || edge.source_column == marker::STAR;
+    if lineage.edges().iter().filter(is_guess).any(|edge| edge.source != marker::FILE) {
         writeln!(out, "Some tables' columns are not known. Add their DDL, --schema or --connect to make these exact.")?;
     }
-    writeln!(out, "{}.", diagnostics::tally(lineage))
+    writeln!(out, "{}.", diagnostics::tally(lineage))?;
+    let could_be_dialect = |own: &Diagnostic| matches!(own.category, Category::Syntax | Category::Unresolved);
+    if dialect == Some(Dialect::Generic.name()) && lineage.diagnostics().iter().any(could_be_dialect) {
+        writeln!(
+            out,
+            "The SQL was read as generic. Naming its dialect, with --dialect or in colline.toml, may settle some."
+        )?;
+    }
+    Ok(())
 }
 
 /// A line for each table that is built, with what it reads.

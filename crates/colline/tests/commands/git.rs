@@ -78,6 +78,7 @@ fn what_git_cannot_give_is_named() {
     let folder = committed(&[("a.sql", "select 1 as n")]);
     for (arguments, message) in [
         ("check git:nowhere", "cannot read git:nowhere: there is no such revision"),
+        ("check HEAD", "there is no file or folder HEAD; for a commit or a branch, write git:HEAD"),
         ("check git:--output=x", "there is no such revision"),
         ("check git:HEAD:later", "it has no SQL or dbt project at"),
     ] {
@@ -87,4 +88,27 @@ fn what_git_cannot_give_is_named() {
     let outside = folder_of(&[("a.sql", "select 1 as n")]);
     let run = colline_with(outside.path(), &["check", "git:HEAD"], "", &[("LC_ALL", "C")]);
     assert!(run.code == 2 && run.err.contains("not a git repository"), "{}", run.err);
+}
+
+#[test]
+fn a_dbt_project_has_the_files_that_it_names_outside_its_folder() {
+    let catalog = r#"{"nodes": {}, "sources": {"source.app.raw.t": {"metadata": {"schema": "raw", "name": "t"},
+        "columns": {"a": {"name": "a", "type": "int", "index": 1}}}}}"#;
+    let paths = "target-path: ../docs\npackages-install-path: ../vendor\nmodel-paths: [models, ../common]\nseed-paths: [../data]";
+    let project = format!("name: app\n{paths}");
+    for ignored in ["vendor", "vendor\ndocs"] {
+        let folder = committed(&[
+            (".gitignore", ignored),
+            ("app/dbt_project.yml", &project),
+            ("app/models/m.sql", "select t.*, {{ hub.same('s.b') }} from {{ source('raw', 't') }} t, {{ ref('s') }} s"),
+            ("common/sources.yml", "sources: [{name: raw, tables: [{name: t}]}]"),
+            ("data/s.csv", "b\n1"),
+            ("docs/catalog.json", catalog),
+            ("vendor/hub/dbt_project.yml", "name: hub"),
+            ("vendor/hub/macros/m.sql", "{% macro same(c) %}{{ c }}{% endmacro %}"),
+        ]);
+        let run = colline(&folder.path().join("app"), "check git:HEAD --fail-on any", "");
+        assert_eq!((run.code, &*run.out, &*run.err), (0, "No changes.\n", ""));
+        assert!(colline(&folder.path().join("app"), "export csv", "").out.contains("raw.t,a"));
+    }
 }
