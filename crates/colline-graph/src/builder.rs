@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::edge::sort_unique;
 use crate::sort::sort_by_names;
@@ -133,7 +134,7 @@ impl Lineage {
     }
 
     fn list_endpoints(&mut self) {
-        let mut listed: FxHashMap<&Text, FxHashSet<&Text>> = self
+        let mut listed: IndexMap<&Text, FxHashSet<&Text>, FxBuildHasher> = self
             .nodes
             .iter()
             .map(|node| (&node.id, node.columns.iter().map(|column| &column.name).collect()))
@@ -146,15 +147,20 @@ impl Lineage {
             self.row_edges.iter().flat_map(|edge| [(&edge.source, Some(&edge.source_column)), (&edge.target, None)]);
         let mentioned = self.jobs.iter().flat_map(|job| &job.mentions).map(|named| (&named.table, Some(&named.column)));
         let tables = self.jobs.iter().flat_map(|job| job.inputs.iter().chain(&job.outputs)).map(|table| (table, None));
-        for (table, column) in written.chain(read).chain(rows).chain(mentioned).chain(tables) {
-            let columns = listed.entry(table).or_insert_with(|| {
-                missing.insert(table.clone(), Vec::new());
-                FxHashSet::default()
-            });
-            if let Some(column) = column.filter(|column| columns.insert(column)) {
+        let mut latest = 0;
+        written.chain(read).chain(rows).chain(mentioned).chain(tables).for_each(|(table, column)| {
+            if listed.get_index(latest).is_none_or(|(known, _)| *known != table) {
+                let entry = listed.entry(table);
+                latest = entry.index();
+                entry.or_insert_with(|| {
+                    missing.insert(table.clone(), Vec::new());
+                    FxHashSet::default()
+                });
+            }
+            if let Some(column) = column.filter(|column| listed[latest].insert(column)) {
                 missing.entry(table.clone()).or_default().push(column.clone());
             }
-        }
+        });
         if !missing.is_empty() {
             self.nodes.extend(missing.into_iter().map(|(id, columns)| Node::new(id, columns)));
             self.merge_nodes();
@@ -165,10 +171,12 @@ impl Lineage {
         let links = self.edges.iter().map(|edge| (&edge.source, &edge.target));
         let links = links.chain(self.row_edges.iter().map(|edge| (&edge.source, &edge.target)));
         let (mut read, mut fed) = (FxHashSet::default(), FxHashSet::default());
-        for (source, target) in links.filter(|(source, target)| source != target) {
-            read.insert(source);
+        let mut latest = None;
+        links.filter(|(source, target)| source != target).for_each(|(source, target)| {
+            // Edges are sorted by source.
+            read.extend((latest.replace(source) != Some(source)).then_some(source));
             fed.insert(target);
-        }
+        });
         for job in self.jobs.iter().filter(|job| !job.outputs.is_empty()) {
             let mut others = job.inputs.iter().filter(|input| !job.outputs.contains(input)).peekable();
             if others.peek().is_some() {
@@ -214,7 +222,7 @@ fn merge_columns(columns: &mut Vec<Column>) {
     if distinct.len() == columns.len() {
         return;
     }
-    let mut merged: indexmap::IndexMap<Text, Column> = indexmap::IndexMap::new();
+    let mut merged: IndexMap<Text, Column> = IndexMap::new();
     for column in columns.drain(..) {
         let kept = merged.entry(column.name.clone()).or_insert_with(|| Column::new(&column.name));
         kept.data_type = kept.data_type.take().or(column.data_type);

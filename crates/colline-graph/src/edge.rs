@@ -379,6 +379,9 @@ pub struct VersionPair {
 impl VersionPair {
     /// The document gives each side as one list, so a side is known in every pair or in none.
     fn settle(pairs: &mut Vec<Self>) {
+        if pairs.is_empty() {
+            return;
+        }
         let sources = pairs.iter().all(|pair| pair.source.is_some());
         let targets = pairs.iter().all(|pair| pair.target.is_some());
         for pair in pairs.iter_mut() {

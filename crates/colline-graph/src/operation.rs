@@ -43,10 +43,11 @@ impl Derivation {
 
     /// Drops repeats and what is over the caps, and returns how many distinct derivations were dropped.
     pub(crate) fn cap(derivations: &mut Vec<Self>) -> u64 {
-        if derivations.len() > 1 {
-            derivations.sort();
-            derivations.dedup();
+        if derivations.len() <= 1 {
+            return 0;
         }
+        derivations.sort();
+        derivations.dedup();
         let (distinct, mut operations, mut kept) = (derivations.len(), 0, 0);
         derivations.retain(|derivation| {
             operations += derivation.operations.len();

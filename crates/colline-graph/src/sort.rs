@@ -10,7 +10,7 @@ pub(crate) fn sort_by_names<T, const N: usize>(items: &mut [T], names: fn(&T) ->
     if items.is_sorted_by(|a, b| names(a) <= names(b)) {
         return;
     }
-    let mut distinct: IndexSet<&str, FxBuildHasher> = IndexSet::default();
+    let mut distinct: IndexSet<&Text, FxBuildHasher> = IndexSet::default();
     let numbered: Vec<[u32; N]> =
         items.iter().map(|item| names(item).map(|name| distinct.insert_full(name).0 as u32)).collect();
     let mut by_name: Vec<usize> = (0..distinct.len()).collect();

@@ -26,9 +26,7 @@ pub(crate) enum Case {
 
 impl Name {
     fn new(text: Text, case: Case) -> Self {
-        let mix = |fingerprint: u32, byte: u8| fingerprint.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20));
-        let fingerprint = if text.is_ascii() { text.bytes().fold(0, mix) } else { lower(&text).bytes().fold(0, mix) };
-        Self { text, case, fingerprint }
+        Self { fingerprint: fingerprint(&text), text, case }
     }
 
     pub(crate) fn exact(text: impl Into<Text>) -> Self {
@@ -49,7 +47,8 @@ impl Name {
     }
 
     pub(crate) fn unquoted(text: &str, rules: &Rules) -> Self {
-        if rules.folding == Folding::Exact { Self::exact(text) } else { Self::exact(&*lower(text)) }
+        let folded = if rules.folding == Folding::Exact { text.into() } else { lower(text) };
+        Self { fingerprint: fingerprint(text), text: (*folded).into(), case: Case::Exact }
     }
 
     pub(crate) fn quoted(text: &str, rules: &Rules) -> Self {
@@ -77,14 +76,14 @@ impl Name {
         if rules.folding == Folding::Upper && is_folded { self.text.to_uppercase().into() } else { self.text.clone() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn matches(&self, other: &Self) -> bool {
-        self.fingerprint == other.fingerprint
-            && if self.case == Case::Loose || other.case == Case::Loose {
-                same_ignoring_case(&self.text, &other.text)
-            } else {
-                self == other
-            }
+        self.fingerprint == other.fingerprint && self.matches_text(other)
+    }
+
+    fn matches_text(&self, other: &Self) -> bool {
+        let is_loose = self.case == Case::Loose || other.case == Case::Loose;
+        if is_loose { same_ignoring_case(&self.text, &other.text) } else { self == other }
     }
 
     /// Whether it is this lower-case word, in any case.
@@ -96,6 +95,11 @@ impl Name {
     pub(crate) fn folded(&self) -> Cow<'_, str> {
         lower(&self.text)
     }
+}
+
+fn fingerprint(text: &str) -> u32 {
+    let mix = |so_far: u32, byte: u8| so_far.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20));
+    if text.is_ascii() { text.bytes().fold(0, mix) } else { lower(text).bytes().fold(0, mix) }
 }
 
 pub(crate) fn lower(text: &str) -> Cow<'_, str> {
@@ -121,7 +125,7 @@ pub(crate) fn dotted(parts: &[Name]) -> Text {
     };
     match parts {
         [only] => spell(only),
-        _ => parts.iter().map(|part| spell(part).to_string()).collect::<Vec<_>>().join(".").into(),
+        _ => parts.iter().map(spell).collect::<Vec<_>>().join(".").into(),
     }
 }
 

@@ -195,6 +195,10 @@ impl Plan {
         if let Definition::Copy { of, .. } = self.column(id).definition { of } else { id }
     }
 
+    pub(crate) fn column_ids(&self) -> impl Iterator<Item = ColumnId> + use<> {
+        (0..self.columns.len() as u32).map(ColumnId)
+    }
+
     pub(crate) fn scan(&self, id: RelationId) -> Option<&Scan> {
         if let Operator::Scan(scan) = &self.relation(id).operator { Some(scan) } else { None }
     }

@@ -1,4 +1,5 @@
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use super::FORMAT_VERSION;
 use super::json::{Json, Value};
@@ -44,10 +45,13 @@ impl Lineage {
             }
             json.optional("namespace", self.namespace.as_ref());
             json.key("nodes").objects(&self.nodes, node);
-            json.key("edges").objects(&edges, |json, listed| {
-                edge(json, listed);
-                provenance(json, listed.provenance());
-            });
+            json.key("edges").objects(
+                edges.chunks(64).inspect(|batch| fetch_ahead(batch)).flatten(),
+                |json, listed| {
+                    edge(json, listed);
+                    provenance(json, listed.provenance());
+                },
+            );
             json.object_list("row_edges", &self.row_edges, |json, edge| {
                 row_edge(json, edge);
                 provenance(json, edge.provenance);
@@ -106,6 +110,19 @@ impl<'a> Listed<'a> {
             Self::Indirect(edge, _) => edge.provenance,
         }
     }
+}
+
+/// Sorted edges have their operations all over memory. Reading a batch's in a tight loop overlaps the waits for them.
+fn fetch_ahead(batch: &[Listed]) {
+    let firsts = batch.iter().filter_map(|listed| match listed {
+        Listed::Value(edge) => edge.derivations.first()?.operations.first(),
+        Listed::Indirect(..) => None,
+    });
+    let touch = |own: &Arc<Operation>| {
+        let texts = own.expression.iter().chain(own.arguments.first()).chain(&own.function_name);
+        texts.filter_map(|text| text.bytes().next()).fold(own.kind as u8, |sum, byte| sum ^ byte)
+    };
+    std::hint::black_box(firsts.map(touch).fold(0, |sum, byte| sum ^ byte));
 }
 
 fn metadata<W: Write>(json: &mut Json<W>, metadata: &Metadata, nodes: usize, edges: usize) {

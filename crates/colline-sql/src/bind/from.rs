@@ -179,6 +179,8 @@ impl Binder<'_> {
                 ),
             )
         };
-        Source::unnamed(scan, names.map(slot).collect::<Row>())
+        let mut slots = Vec::with_capacity(schema.map_or(1, |schema| schema.columns.len()));
+        slots.extend(names.map(slot));
+        Source::unnamed(scan, Row::from(slots))
     }
 }

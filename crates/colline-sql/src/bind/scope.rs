@@ -110,7 +110,8 @@ impl<'a> Scope<'a> {
 
     pub(super) fn alias(&self, name: &Name) -> Option<Alias> {
         let aliases = self.aliases.borrow();
-        aliases.iter().rev().find(|alias| self.sees.get() != Aliases::Hidden && alias.name.matches(name)).cloned()
+        let seen = if self.sees.get() == Aliases::Hidden { &[] } else { &aliases[..] };
+        seen.iter().rev().find(|alias| alias.name.matches(name)).cloned()
     }
 
     /// The innermost sources that answer to a qualifier.

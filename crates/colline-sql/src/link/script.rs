@@ -72,7 +72,7 @@ impl ParsedScript {
             is_binary.then(|| Problem::new(Category::Syntax, "the file", "it holds binary data, not SQL text", 0))
         };
         let Some(refusal) = refusal else {
-            let line_starts = text.match_indices('\n').map(|(index, _)| index as Offset + 1).collect();
+            let line_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|index| index as Offset + 1).collect();
             let statements = match &model {
                 Some(model) => model.statements(&text, settings),
                 None => parse_script(&text, settings.dialect, &settings.variables),

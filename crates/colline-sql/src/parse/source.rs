@@ -98,6 +98,7 @@ fn placeholder(line: &str, start: usize) -> Option<Placeholder<'_>> {
 /// The variable that a line of psql, sqlcmd, SQL*Plus or Hive defines.
 fn definition(line: &str) -> Option<(&str, &str)> {
     let line = line.trim_start();
+    line.bytes().next().filter(|first| matches!(first, b'\\' | b':' | b'd' | b'D' | b's' | b'S'))?;
     let command = ["\\set ", ":setvar ", "define ", "set hivevar:"]
         .into_iter()
         .find(|command| line.get(..command.len()).is_some_and(|start| start.eq_ignore_ascii_case(command)))?;
