@@ -135,7 +135,9 @@ def closed(schema: Any) -> Any:
     """The schema with no room for a key that it does not describe, so that one which is only written shows."""
     if isinstance(schema, dict):
         is_record = schema.get("type") == "object" and "properties" in schema
-        return {key: closed(own) for key, own in schema.items()} | ({"additionalProperties": False} if is_record else {})
+        return {key: closed(own) for key, own in schema.items()} | (
+            {"additionalProperties": False} if is_record else {}
+        )
     return [closed(own) for own in schema] if isinstance(schema, list) else schema
 
 

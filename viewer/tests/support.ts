@@ -113,7 +113,9 @@ export function blemishes(page) {
         .filter(([, box]) => points.some((point) => holds(box, point)))
         .map(([id]) => `${line.textContent} is behind ${id}`);
     });
+    const canvas = all(".react-flow")[0].getBoundingClientRect();
     return [
+      ...(cards.some(([, box]) => meet(box, canvas)) ? [] : ["no card is in sight"]),
       ...all(".names > *, .row > *, .panel, .bar, html")
         .filter((own) => own.scrollWidth > own.clientWidth)
         .map((own) => `cut: ${own.textContent.slice(0, 80)}`),

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::numbering::Names;
 use crate::{Column, Lineage, Text, marker};
 
 /// What has reached a column so far. It only moves rightwards, so a cycle ends.
@@ -12,16 +13,17 @@ enum Reached {
     Conflict,
 }
 
-pub(crate) fn spread(graph: &mut Lineage) {
+/// `copies` are the identity edges, as numbers.
+pub(crate) fn spread(graph: &mut Lineage, copies: &[[u32; 4]], names: &mut Names) {
     let fields: [fn(&mut Column) -> &mut Option<Text>; 2] =
         [|column| &mut column.data_type, |column| &mut column.label];
-    let mut copies = None;
+    let mut links = None;
     for field in fields {
-        let own: Vec<Option<Text>> = columns(graph).map(|column| field(column).clone()).collect();
-        if own.iter().all(Option::is_none) {
+        if columns(graph).all(|column| field(column).is_none()) {
             continue;
         }
-        let reached = propagate(&own, copies.get_or_insert_with(|| identity_links(graph)));
+        let own: Vec<Option<Text>> = columns(graph).map(|column| field(column).clone()).collect();
+        let reached = propagate(&own, links.get_or_insert_with(|| identity_links(graph, copies, names)));
         for (column, value) in columns(graph).zip(reached) {
             if let Reached::One(value) = value {
                 *field(column) = Some(value);
@@ -35,18 +37,16 @@ fn columns(graph: &mut Lineage) -> impl Iterator<Item = &mut Column> {
 }
 
 /// Sorted pairs of a column and a copy of it, each numbered by its place among all the graph's columns.
-fn identity_links(graph: &Lineage) -> Vec<(usize, usize)> {
-    let mut count = 0..;
-    let numbers: FxHashMap<&Text, FxHashMap<&Text, usize>> = (graph.nodes.iter())
-        .map(|node| (&node.id, node.columns.iter().map(|column| &column.name).zip(&mut count).collect()))
-        .collect();
-    let mut links = Vec::new();
-    for edge in graph.edges.iter().filter(|edge| edge.is_identity()) {
-        let (sources, targets) = (&numbers[&edge.source], &numbers[&edge.target]);
-        if edge.source_column != marker::STAR && edge.target_column != marker::STAR {
-            links.push((sources[&edge.source_column], targets[&edge.target_column]));
-        }
+fn identity_links(graph: &Lineage, copies: &[[u32; 4]], names: &mut Names) -> Vec<(usize, usize)> {
+    let mut places = FxHashMap::default();
+    places.reserve(graph.nodes.iter().map(|node| node.columns.len()).sum());
+    for node in &graph.nodes {
+        let table = names.number(&node.id);
+        node.columns.iter().for_each(|column| _ = places.insert((table, names.number(&column.name)), places.len()));
     }
+    let star = names.number(&marker::STAR.into());
+    let named = copies.iter().filter(|key| key[1] != star && key[3] != star);
+    let mut links: Vec<_> = named.map(|key| (places[&(key[0], key[1])], places[&(key[2], key[3])])).collect();
     links.sort_unstable();
     links
 }

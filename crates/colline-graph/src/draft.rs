@@ -1,5 +1,6 @@
 //! Lets a project say what it knows of the tables, once their lineage is worked out.
 
+use crate::normalize::Numbered;
 use crate::{Diagnostic, Exposure, Job, Lineage, LineageBuilder, Node, Test};
 
 /// The parts of a graph other than its edges. The nodes are sorted, and list every column that an edge has.
@@ -14,9 +15,10 @@ pub struct Draft<'g> {
 impl Draft<'_> {
     /// Builds the graph. `describe` comes before types and labels are spread, so that those it gives spread too.
     pub fn build(builder: LineageBuilder, describe: impl FnOnce(Draft)) -> Lineage {
-        let mut graph = builder.graph.normalized();
-        let Lineage { nodes, jobs, diagnostics, tests, exposures, .. } = &mut graph;
+        let mut numbered = Numbered::new(builder.graph);
+        let Lineage { nodes, jobs, diagnostics, tests, exposures, .. } = &mut numbered.graph;
         describe(Draft { nodes, jobs, diagnostics, tests, exposures });
-        graph.finished()
+        numbered.normalize_all_but_edges();
+        numbered.finished()
     }
 }

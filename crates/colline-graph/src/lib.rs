@@ -17,10 +17,11 @@ mod job;
 mod lineage;
 mod lookup;
 mod node;
+mod normalize;
+mod numbering;
 pub mod openlineage;
 mod operation;
 pub mod query;
-mod sort;
 mod text;
 mod verification;
 

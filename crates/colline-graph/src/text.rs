@@ -1,13 +1,12 @@
 use std::borrow::Borrow;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 /// An immutable string that is cheap to clone. It dereferences to `str`.
-#[derive(Clone, Default, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Text(SmolStr);
 
@@ -56,21 +55,6 @@ impl From<String> for Text {
 impl From<&Text> for Text {
     fn from(text: &Text) -> Self {
         text.clone()
-    }
-}
-
-impl PartialEq for Text {
-    /// Names that differ mostly do so at the end, which spares a call to compare the rest.
-    #[inline]
-    fn eq(&self, other: &Self) -> bool {
-        self.as_bytes().last() == other.as_bytes().last() && self.0 == other.0
-    }
-}
-
-impl Hash for Text {
-    #[inline(always)]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.as_str().hash(state);
     }
 }
 

@@ -63,7 +63,7 @@ impl<'c> Content<'c> {
             "subjects": self.subjects,
             "tables": outlines.collect::<Json>(),
             "jobs": lineage.jobs().iter().map(|job| json!([job.name, job.file, job.line])).collect::<Json>(),
-            "columnCount": lineage.nodes().iter().flat_map(|node| &node.columns).filter(|own| own.name != marker::DELETION).count(),
+            "columnCount": lineage.nodes().iter().filter(|node| node.id != marker::FILE).flat_map(|node| &node.columns).filter(|own| own.name != marker::STAR && own.name != marker::DELETION).count(),
             "edgeCount": lineage.edges().len(),
             "diagnostics": lineage.diagnostics().iter().map(|own| {
                 json!({"category": own.category, "message": own.to_string(), "detail": own.detail, "job": own.job, "file": own.file, "line": own.line})

@@ -46,7 +46,7 @@ export function ProjectPanel({ project }: { project: Project }): JSX.Element {
       <Facts items={[dialect]} />
       <Figures
         items={[
-          ["table", tables.length],
+          ["table", tables.filter(({ kind }) => kind !== "file").length],
           ["column", columnCount],
           ["edge", edgeCount],
         ]}

@@ -21,7 +21,7 @@ function within(all: Box, size: Size, least: number, focus?: Box): Viewport {
     const shift = slack >= 0 ? slack / 2 : Math.min(0, Math.max(slack, room / 2 - (wanted - start) * zoom));
     return shift - start * zoom;
   };
-  const middle = focus ?? { ...all, width: 0 };
+  const middle = focus ?? all;
   return {
     zoom,
     x: MARGIN.side + place(width, all.x, all.width, middle.x + middle.width / 2),
@@ -29,10 +29,16 @@ function within(all: Box, size: Size, least: number, focus?: Box): Viewport {
   };
 }
 
+/** The box nearest the middle of the left side, where a drawing starts. */
+function entrance(boxes: Box[], all: Box): Box | undefined {
+  const distance = (box: Box): number => Math.hypot(box.x - all.x, box.y - all.y - all.height / 2);
+  return boxes.toSorted((a, b) => distance(a) - distance(b))[0];
+}
+
 /** Shows all the boxes, clear of the minimap, if the least zoom allows that, and otherwise the part around `focus`. */
 export function fitted(boxes: Box[], size: Size, least: number, focus: Box | undefined, hasMinimap: boolean): Viewport {
   const all = boundsOf(boxes);
-  const plain = within(all, size, least, focus);
+  const plain = within(all, size, least, focus ?? entrance(boxes, all));
   const [left, top] = [size.width - MINIMAP.width - 16, size.height - MINIMAP.height - 24];
   const isCovered = ({ x, y, width, height }: Box): boolean =>
     plain.x + (x + width) * plain.zoom > left && plain.y + (y + height) * plain.zoom > top;

@@ -28,15 +28,13 @@ pub(super) struct Traces<'p> {
 /// A list of operations by its place in `Traces::lists`. `None` is the empty one.
 type List = Option<u32>;
 
-type Origins = SmallVec<[Origin; 2]>;
-
 #[derive(Clone, Default)]
 pub(super) struct Trace {
     /// Those of the outermost step that computes.
     pub kind: Kind,
     pub expression: Option<Text>,
     /// Sorted by source.
-    pub origins: Origins,
+    pub origins: Vec<Origin>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,8 +68,8 @@ impl Kind {
 impl<'p> Traces<'p> {
     /// Traces the columns that the plan's writes and these influences need.
     pub(super) fn new(plan: &'p Plan, influences: &[Vec<Influence>]) -> Self {
-        let mut pending: Vec<ColumnId> =
-            plan.writes.iter().flat_map(|write| &write.columns).map(|(_, id)| *id).collect();
+        let mut pending = Vec::with_capacity(plan.columns.len());
+        pending.extend(plan.writes.iter().flat_map(|write| &write.columns).map(|(_, id)| *id));
         influences.iter().flatten().for_each(|influence| influence.expr.for_each_column(&mut |id| pending.push(id)));
         let mut is_needed = vec![false; plan.columns.len()];
         while let Some(id) = pending.pop() {
@@ -79,7 +77,8 @@ impl<'p> Traces<'p> {
                 plan.column(id).definition.for_each_input(&mut |input| pending.push(input));
             }
         }
-        let needed: Vec<ColumnId> = plan.column_ids().filter(|id| is_needed[id.index()]).collect();
+        let mut needed = Vec::with_capacity(is_needed.len());
+        needed.extend(plan.column_ids().filter(|id| is_needed[id.index()]));
 
         let by_column = vec![None; plan.columns.len()];
         let mut traces = Self {
@@ -139,9 +138,9 @@ impl<'p> Traces<'p> {
             let (known, found) = (self.of(id), self.of(column));
             let is_new =
                 |origin: &&Origin| known.origins.binary_search_by_key(&origin.source, |known| known.source).is_err();
-            let mut origins: Origins = found.origins.iter().filter(is_new).cloned().collect();
+            let mut origins: Vec<Origin> = found.origins.iter().filter(is_new).cloned().collect();
             if !origins.is_empty() || found.kind > known.kind {
-                origins.extend(known.origins.iter().cloned());
+                origins.extend_from_slice(&known.origins);
                 origins.sort_by_key(|origin| origin.source);
                 self.by_column[id.index()] = Some(Rc::new(Trace {
                     kind: found.kind.max(known.kind),
@@ -170,7 +169,7 @@ impl<'p> Traces<'p> {
                     ))
                     .0 as u32;
                 Trace {
-                    origins: smallvec![Origin {
+                    origins: vec![Origin {
                         source,
                         certainty: *certainty,
                         lists: smallvec![None],
@@ -229,8 +228,8 @@ impl<'p> Traces<'p> {
             let mut seen = rustc_hash::FxHashSet::default();
             traces.retain(|trace| seen.insert(Rc::as_ptr(trace)));
         }
-        let mut origins = Origins::with_capacity(traces.iter().map(|trace| trace.origins.len()).sum());
-        traces.iter().for_each(|trace| origins.extend(trace.origins.iter().cloned()));
+        let mut origins = Vec::with_capacity(traces.iter().map(|trace| trace.origins.len()).sum());
+        traces.iter().for_each(|trace| origins.extend_from_slice(&trace.origins));
         origins.sort_by_key(|origin| origin.source);
         origins.dedup_by(|next, kept| (next.source == kept.source).then(|| kept.absorb(next)).is_some());
         let highest = traces.into_iter().rev().max_by_key(|trace| trace.kind).unwrap_or(&self.empty);
