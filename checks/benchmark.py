@@ -26,7 +26,7 @@ import peer
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parents[1] / "target"))
 RELEASE = TARGET / os.environ.get("COLLINE_PROFILE", "release")
 COLLINE, BARE_PARSE = str(RELEASE / "colline"), str(RELEASE / "examples" / "bare_parse")
-DIALECT, ROUNDS = "duckdb", 5
+DIALECT, ROUNDS, PAIRS = "duckdb", 5, 7
 BARE, SERIAL = "bare sqlparser parse", "colline, repeated, 1 thread"
 IMPACT, CHECK, CHECK_GIT = "impact of a source column", "check of two folders", "check against git"
 CHANGED_MODELS = 100
@@ -111,6 +111,8 @@ def report(peer_seconds: list[float], costs: dict[str, list[Cost]]) -> None:
         ours, tenfold = medians[name], medians[tenfold_name]
         growth = tenfold.cpu / ours.cpu, tenfold.wall / ours.wall, tenfold.megabytes / ours.megabytes
         print("  10x models: {:.1f} times the CPU, {:.1f} the wall time, {:.1f} the memory".format(*growth))
+    ratio = median(own.wall / serial.wall for own, serial in zip(costs[REPEATED], costs[SERIAL], strict=True))
+    print(f"{os.cpu_count()} threads: {ratio:.2f} of the wall time of one")
     for name in DBT, IMPACT, CHECK, CHECK_GIT:
         ratio = median(own.cpu / export.cpu for own, export in zip(costs[name], costs[REPEATED], strict=True))
         print(f"{name}: {ratio:.2f} times the CPU of the repeated export")
@@ -142,12 +144,16 @@ def main() -> None:
             costs[BARE].append(measure(BARE_PARSE, DIALECT, stdin="\n".join(map(str, files))))
             # A virtual machine may hand idle memory back to its host, and the first run then pays to get it again.
             costs[FIRST].append(measure(*export_command(small)))
-            costs[REPEATED].append(measure(*export_command(small)))
+            # One such run is too short to average the machine's noise, as sqlglot's does.
+            pairs = [
+                [measure(*export_command(small), *flags) for flags in ([], ["--threads", "1"])] for _ in range(PAIRS)
+            ]
+            for name, runs in zip((REPEATED, SERIAL), zip(*pairs, strict=True), strict=True):
+                costs[name].append(median_cost(list(runs)))
             costs[DBT].append(measure(*export_command(dbt)))
             costs[IMPACT].append(measure(COLLINE, "impact", "raw0.c00", small, "--dialect", DIALECT))
             for name, old in (CHECK, str(small)), (CHECK_GIT, "git:HEAD"):
                 costs[name].append(measure(COLLINE, "check", old, changed, "--dialect", DIALECT, "--fail-on", "none"))
-            costs[SERIAL].append(measure(*export_command(small), "--threads", "1"))
             costs[TENFOLD_FIRST].append(measure(*export_command(large)))
             costs[TENFOLD].append(measure(*export_command(large)))
     report(peer_seconds, costs)

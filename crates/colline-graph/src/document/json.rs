@@ -2,11 +2,14 @@
 //! one line. serde_json has neither that layout nor a way to skip escaping keys, which is half of its time here.
 
 use std::io::{self, Write};
+use std::sync::mpsc;
 
 const FLUSH_AT: usize = 1 << 16;
+const BATCH: usize = 512;
 
-pub(super) struct Json<W> {
-    writer: W,
+pub(super) struct Json<'w> {
+    /// With none, all stays in the buffer.
+    writer: Option<&'w mut dyn Write>,
     buffer: Vec<u8>,
     /// The first failure to write. Nothing is written after it.
     failure: io::Result<()>,
@@ -18,31 +21,31 @@ pub(super) struct Json<W> {
 
 /// Something that has a JSON form.
 pub(super) trait Value {
-    fn write<W: Write>(&self, json: &mut Json<W>);
+    fn write(&self, json: &mut Json);
 }
 
-impl<W: Write> Json<W> {
+impl<'w> Json<'w> {
     /// Writes one object and a final newline.
-    pub(super) fn document(writer: W, is_indented: bool, entries: impl FnOnce(&mut Self)) -> io::Result<()> {
-        let mut json = Self {
-            writer,
-            buffer: Vec::with_capacity(2 * FLUSH_AT),
-            failure: Ok(()),
-            is_indented,
-            depth: 0,
-            is_first: true,
-        };
+    pub(super) fn document(
+        writer: &'w mut dyn Write,
+        is_indented: bool,
+        entries: impl FnOnce(&mut Self),
+    ) -> io::Result<()> {
+        let buffer = Vec::with_capacity(2 * FLUSH_AT);
+        let mut json = Self { writer: Some(writer), buffer, failure: Ok(()), is_indented, depth: 0, is_first: true };
         json.object(entries);
         json.buffer.push(b'\n');
         json.flush();
-        json.failure.and_then(|()| json.writer.flush())
+        json.failure.and_then(|()| json.writer.map_or(Ok(()), |writer| writer.flush()))
     }
 
     fn flush(&mut self) {
-        if self.failure.is_ok() {
-            self.failure = self.writer.write_all(&self.buffer);
+        if let Some(writer) = &mut self.writer {
+            if self.failure.is_ok() {
+                self.failure = writer.write_all(&self.buffer);
+            }
+            self.buffer.clear();
         }
-        self.buffer.clear();
     }
 
     #[inline]
@@ -118,14 +121,60 @@ impl<W: Write> Json<W> {
 
     /// An array of objects, one for each item.
     pub(super) fn objects<T>(&mut self, items: impl IntoIterator<Item = T>, mut entries: impl FnMut(&mut Self, T)) {
+        self.container(*b"[]", |json| items.into_iter().for_each(|item| json.item(|json| entries(json, item))));
+    }
+
+    /// An object in the open array.
+    pub(super) fn item(&mut self, entries: impl FnOnce(&mut Self)) {
+        self.next_line();
+        self.object(entries);
+        if self.buffer.len() >= FLUSH_AT {
+            self.flush();
+        }
+    }
+
+    /// An array, in batches that the threads take in turn. `write` gives an `item` for each of a batch.
+    pub(super) fn array_on_threads<T: Sync>(
+        &mut self,
+        items: &[T],
+        threads: usize,
+        write: impl Fn(&mut Json, &[T]) + Sync,
+    ) {
+        let threads = threads.clamp(1, 1 + items.len() / (8 * BATCH));
         self.container(*b"[]", |json| {
-            for item in items {
-                json.next_line();
-                json.object(|json| entries(json, item));
-                if json.buffer.len() >= FLUSH_AT {
-                    json.flush();
+            let (is_indented, depth, write) = (json.is_indented, json.depth, &write);
+            std::thread::scope(|scope| {
+                let help = |turn| {
+                    let (sender, receiver) = mpsc::sync_channel(2);
+                    let work = move || {
+                        let mut room = 0;
+                        items.chunks(BATCH).skip(turn).step_by(threads).try_for_each(|batch| {
+                            let buffer = Vec::with_capacity(room);
+                            let mut own =
+                                Json { writer: None, buffer, failure: Ok(()), is_indented, depth, is_first: false };
+                            write(&mut own, batch);
+                            room = own.buffer.len() + own.buffer.len() / 8;
+                            sender.send(own.failure.map(|()| own.buffer))
+                        })
+                    };
+                    // The batches of a thread that cannot start are written here.
+                    let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+                    receiver
+                };
+                let helpers: Vec<_> = (1..threads).map(help).collect();
+                let turns = [None].into_iter().chain(helpers.iter().map(Some)).cycle();
+                for (batch, helper) in items.chunks(BATCH).zip(turns) {
+                    match helper.and_then(|receiver| receiver.recv().ok()) {
+                        Some(Ok(text)) => {
+                            json.flush();
+                            json.buffer = text;
+                            json.flush();
+                        }
+                        Some(Err(cause)) => json.failure = Err(cause),
+                        None => write(json, batch),
+                    }
                 }
-            }
+            });
         });
     }
 
@@ -147,7 +196,7 @@ impl<W: Write> Json<W> {
 
 impl Value for str {
     #[inline]
-    fn write<W: Write>(&self, json: &mut Json<W>) {
+    fn write(&self, json: &mut Json) {
         if self.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
             return json.serialized(self);
         }
@@ -158,7 +207,7 @@ impl Value for str {
 }
 
 impl<T: Value> Value for [T] {
-    fn write<W: Write>(&self, json: &mut Json<W>) {
+    fn write(&self, json: &mut Json) {
         json.buffer.push(b'[');
         for (index, item) in self.iter().enumerate() {
             if index > 0 {
@@ -172,7 +221,7 @@ impl<T: Value> Value for [T] {
 
 impl Value for crate::Text {
     #[inline]
-    fn write<W: Write>(&self, json: &mut Json<W>) {
+    fn write(&self, json: &mut Json) {
         self.as_str().write(json);
     }
 }
@@ -181,7 +230,7 @@ impl Value for crate::Text {
 macro_rules! serialized {
     ($($scalar:ty),*) => {$(
         impl Value for $scalar {
-            fn write<W: Write>(&self, json: &mut Json<W>) {
+            fn write(&self, json: &mut Json) {
                 json.serialized(self);
             }
         }

@@ -14,6 +14,7 @@ use crate::{
 pub struct JsonOptions {
     compact: bool,
     indirect: bool,
+    threads: usize,
 }
 
 impl JsonOptions {
@@ -26,32 +27,37 @@ impl JsonOptions {
     pub fn indirect(self, indirect: bool) -> Self {
         Self { indirect, ..self }
     }
+
+    /// How many threads may write a large document; by default only the caller's. The bytes do not depend on it.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
 }
 
 impl Lineage {
     /// Writes the lineage document, with a final newline.
-    pub fn write_json(&self, writer: impl Write, options: JsonOptions) -> io::Result<()> {
+    pub fn write_json(&self, mut writer: impl Write, options: JsonOptions) -> io::Result<()> {
         let edges = self.listed_edges(options.indirect);
         // A graph of code alone does not say `declared` on every edge.
         let all =
             self.edges.iter().map(|edge| edge.provenance).chain(self.row_edges.iter().map(|edge| edge.provenance));
         let has_runs = all.max() > Some(Provenance::Declared);
-        let provenance =
-            |json: &mut Json<_>, own: Provenance| json.optional("provenance", has_runs.then(|| own.as_str()));
-        Json::document(writer, !options.compact, |json| {
+        let provenance = |json: &mut Json, own: Provenance| json.optional("provenance", has_runs.then(|| own.as_str()));
+        Json::document(&mut writer, !options.compact, |json| {
             json.entry("format_version", &FORMAT_VERSION);
             if let Some(own) = &self.metadata {
                 json.key("metadata").object(|json| metadata(json, own, self.nodes.len(), edges.len()));
             }
             json.optional("namespace", self.namespace.as_ref());
             json.key("nodes").objects(&self.nodes, node);
-            json.key("edges").objects(
-                edges.chunks(64).inspect(|batch| fetch_ahead(batch)).flatten(),
-                |json, listed| {
-                    edge(json, listed);
-                    provenance(json, listed.provenance());
-                },
-            );
+            json.key("edges").array_on_threads(&edges, options.threads, |json, batch| {
+                for listed in batch.chunks(64).inspect(|few| fetch_ahead(few)).flatten() {
+                    json.item(|json| {
+                        edge(json, listed);
+                        provenance(json, listed.provenance());
+                    });
+                }
+            });
             json.object_list("row_edges", &self.row_edges, |json, edge| {
                 row_edge(json, edge);
                 provenance(json, edge.provenance);
@@ -125,7 +131,7 @@ fn fetch_ahead(batch: &[Listed]) {
     std::hint::black_box(firsts.map(touch).fold(0, |sum, byte| sum ^ byte));
 }
 
-fn metadata<W: Write>(json: &mut Json<W>, metadata: &Metadata, nodes: usize, edges: usize) {
+fn metadata(json: &mut Json, metadata: &Metadata, nodes: usize, edges: usize) {
     json.optional("dialect", metadata.dialect.as_ref());
     json.optional("engine", metadata.engine.as_ref());
     json.key("models").object(|json| {
@@ -143,7 +149,7 @@ fn metadata<W: Write>(json: &mut Json<W>, metadata: &Metadata, nodes: usize, edg
     metadata.extra.iter().for_each(|(key, value)| json.text_key(key).serialized(value));
 }
 
-fn node<W: Write>(json: &mut Json<W>, node: &Node) {
+fn node(json: &mut Json, node: &Node) {
     json.entry("id", &node.id);
     json.entry("type", node.kind.as_str());
     json.entry("columns", &node.columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()[..]);
@@ -188,12 +194,12 @@ fn node<W: Write>(json: &mut Json<W>, node: &Node) {
 }
 
 /// One field of each column that has it.
-fn by_column<W: Write, T: ?Sized>(
-    json: &mut Json<W>,
+fn by_column<T: ?Sized>(
+    json: &mut Json,
     key: &'static str,
     node: &Node,
     field: fn(&Column) -> Option<&T>,
-    write: fn(&T, &mut Json<W>),
+    write: fn(&T, &mut Json),
 ) {
     let mut values = node.columns.iter().filter_map(|column| Some((&column.name, field(column)?))).peekable();
     if values.peek().is_some() {
@@ -201,7 +207,7 @@ fn by_column<W: Write, T: ?Sized>(
     }
 }
 
-fn edge<W: Write>(json: &mut Json<W>, listed: &Listed) {
+fn edge(json: &mut Json, listed: &Listed) {
     let (source, source_column, target, target_column) = listed.endpoints();
     json.entry("source", source);
     json.entry("source_column", source_column);
@@ -233,7 +239,7 @@ fn edge<W: Write>(json: &mut Json<W>, listed: &Listed) {
     }
 }
 
-fn operation<W: Write>(json: &mut Json<W>, operation: &Operation) {
+fn operation(json: &mut Json, operation: &Operation) {
     json.entry("operation", &operation.kind);
     json.optional("function_name", operation.function_name.as_ref());
     json.optional("op_type", operation.op_type.as_ref());
@@ -246,7 +252,7 @@ fn operation<W: Write>(json: &mut Json<W>, operation: &Operation) {
     json.optional("condition", operation.condition.as_ref());
 }
 
-fn row_edge<W: Write>(json: &mut Json<W>, edge: &RowEdge) {
+fn row_edge(json: &mut Json, edge: &RowEdge) {
     json.entry("source", &edge.source);
     json.entry("source_column", &edge.source_column);
     json.entry("target", &edge.target);
@@ -258,16 +264,16 @@ fn row_edge<W: Write>(json: &mut Json<W>, edge: &RowEdge) {
     versions(json, &edge.versions);
 }
 
-fn certainty<W: Write>(json: &mut Json<W>, certainty: Certainty) {
+fn certainty(json: &mut Json, certainty: Certainty) {
     json.optional("certainty", Some(&certainty).filter(|certainty| **certainty != Certainty::Exact));
 }
 
-fn file<W: Write>(json: &mut Json<W>, file: &DataFile) {
+fn file(json: &mut Json, file: &DataFile) {
     json.entry("namespace", &file.namespace);
     json.entry("name", &file.name);
 }
 
-fn versions<W: Write>(json: &mut Json<W>, pairs: &[VersionPair]) {
+fn versions(json: &mut Json, pairs: &[VersionPair]) {
     match pairs {
         [] => {}
         [pair] => {
@@ -281,7 +287,7 @@ fn versions<W: Write>(json: &mut Json<W>, pairs: &[VersionPair]) {
     }
 }
 
-fn job<W: Write>(json: &mut Json<W>, job: &Job) {
+fn job(json: &mut Json, job: &Job) {
     json.entry("name", &job.name);
     json.optional("namespace", job.namespace.as_ref());
     json.entry("inputs", &job.inputs[..]);
@@ -304,7 +310,7 @@ fn job<W: Write>(json: &mut Json<W>, job: &Job) {
     });
 }
 
-fn test<W: Write>(json: &mut Json<W>, test: &Test) {
+fn test(json: &mut Json, test: &Test) {
     json.entry("table", &test.table);
     json.entry("name", &test.name);
     json.optional("kind", test.kind.as_ref());
@@ -316,7 +322,7 @@ fn test<W: Write>(json: &mut Json<W>, test: &Test) {
     json.optional("file", test.file.as_ref());
 }
 
-fn exposure<W: Write>(json: &mut Json<W>, exposure: &Exposure) {
+fn exposure(json: &mut Json, exposure: &Exposure) {
     json.entry("name", &exposure.name);
     json.optional("kind", exposure.kind.as_ref());
     json.optional("owner", exposure.owner.as_ref());
@@ -324,7 +330,7 @@ fn exposure<W: Write>(json: &mut Json<W>, exposure: &Exposure) {
     json.optional("file", exposure.file.as_ref());
 }
 
-fn diagnostic<W: Write>(json: &mut Json<W>, diagnostic: &Diagnostic) {
+fn diagnostic(json: &mut Json, diagnostic: &Diagnostic) {
     json.entry("category", &diagnostic.category);
     json.optional("subject", diagnostic.subject.as_ref());
     json.optional("reference", diagnostic.reference.as_ref());

@@ -4,6 +4,7 @@ use colline_graph::{
     ColumnRef, DEFAULT_NAMESPACE, DataFile, Diagnostic, Edge, Job, Lineage, LineageBuilder, Metadata, Model, NodeKind,
     RowEdge, Text, VersionPair, marker,
 };
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Settings;
@@ -37,7 +38,10 @@ pub(super) fn assemble(
         diagnostics: Vec::new(),
         omitted: 0,
     };
-    outcomes.statements.iter().enumerate().for_each(|(id, outcome)| graph.note_events(id, outcome));
+    let actions: Vec<_> = outcomes.statements.par_iter().map(actions).collect();
+    for (id, (outcome, actions)) in outcomes.statements.iter().zip(actions).enumerate() {
+        graph.note_events(id, outcome, &actions);
+    }
     for entry in &mut graph.datasets.entries {
         entry.versions = Versions::new(std::mem::take(&mut entry.events), entry.temporary);
     }
@@ -46,6 +50,8 @@ pub(super) fn assemble(
     }
 
     let nodes = graph.datasets.into_nodes(tables, &outcomes.schemas);
+    let schemas = outcomes.schemas;
+    rayon::spawn(move || drop(schemas));
     let (mut metadata, mut model) = (Metadata::default(), Model::default());
     (metadata.engine, metadata.dialect) = (Some("colline".into()), Some(settings.dialect.name().into()));
     (model.engine, model.dialect) = (metadata.engine.clone(), metadata.dialect.clone());
@@ -96,27 +102,30 @@ fn files(dataset: &Dataset) -> Vec<DataFile> {
     if let Dataset::Files(files) = dataset { files.to_vec() } else { Vec::new() }
 }
 
-impl Assembly {
-    fn note_events(&mut self, statement: StatementId, outcome: &Outcome) {
-        let mut actions: Vec<(Action, &Dataset)> = Vec::new();
-        for write in outcome.lineage.writes.iter().filter(|write| write.mode != Mode::Standing) {
-            let readings = write
-                .edges
-                .iter()
-                .map(|(reading, _)| reading)
-                .chain(write.row_edges.iter().map(|(reading, _)| reading));
-            for action in readings.map(|reading| (read_action(outcome, reading), &reading.dataset)) {
-                if !actions.iter().rev().take(4).any(|noted| *noted == action) {
-                    actions.push(action);
-                }
+/// What a statement does to each dataset, in the order that it happens.
+fn actions(outcome: &Outcome) -> Vec<(Action, Dataset)> {
+    let mut actions: Vec<(Action, &Dataset)> = Vec::new();
+    for write in outcome.lineage.writes.iter().filter(|write| write.mode != Mode::Standing) {
+        let readings =
+            write.edges.iter().map(|(reading, _)| reading).chain(write.row_edges.iter().map(|(reading, _)| reading));
+        for action in readings.map(|reading| (read_action(outcome, reading), &reading.dataset)) {
+            if !actions.iter().rev().take(4).any(|noted| *noted == action) {
+                actions.push(action);
             }
-            actions.extend((write.mode == Mode::Replace).then_some((Action::Clear, &write.target)));
-            actions.extend(has_edges(write).then_some((Action::Write, &write.target)));
         }
-        let cleared: Vec<Dataset> = outcome.cleared.iter().map(|id| Dataset::Table(*id, Text::default())).collect();
-        actions.extend(cleared.iter().map(|dataset| (Action::Clear, dataset)));
-        actions.sort_by_key(|(action, _)| *action);
-        for (action, dataset) in actions {
+        actions.extend((write.mode == Mode::Replace).then_some((Action::Clear, &write.target)));
+        actions.extend(has_edges(write).then_some((Action::Write, &write.target)));
+    }
+    let cleared = outcome.cleared.iter().map(|id| (Action::Clear, Dataset::Table(*id, Text::default())));
+    let mut actions: Vec<_> =
+        actions.into_iter().map(|(action, dataset)| (action, dataset.clone())).chain(cleared).collect();
+    actions.sort_by_key(|(action, _)| *action);
+    actions
+}
+
+impl Assembly {
+    fn note_events(&mut self, statement: StatementId, outcome: &Outcome, actions: &[(Action, Dataset)]) {
+        for &(action, ref dataset) in actions {
             let entry = self.datasets.entry(dataset, outcome.script);
             if entry.events.last().is_none_or(|last| (last.statement, last.action) != (statement, action)) {
                 entry.writers += usize::from(action == Action::Write);

@@ -130,6 +130,9 @@ fn link(
         } else {
             Plans::default()
         };
-        (assemble::assemble(&parsed, &tables, outcomes, settings), plans)
+        let graph = assemble::assemble(&parsed, &tables, outcomes, settings);
+        // Building the graph takes one thread, so another frees these meanwhile.
+        rayon::spawn(move || drop((parsed, tables)));
+        (graph, plans)
     })
 }

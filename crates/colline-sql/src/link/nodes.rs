@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use colline_graph::{Column, Node, NodeKind, Text, marker};
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::tables::Tables;
@@ -80,7 +81,7 @@ impl Datasets {
             let schema = defined.get(index).and_then(|schema| schema.as_ref().or_else(found));
             entry.into_node(schema.map(|schema| &**schema))
         };
-        self.entries.into_iter().enumerate().filter(|(_, entry)| entry.is_used).map(node).collect()
+        self.entries.into_par_iter().enumerate().filter(|(_, entry)| entry.is_used).map(node).collect()
     }
 }
 

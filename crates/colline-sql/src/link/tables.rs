@@ -100,6 +100,9 @@ impl Tables {
         for_each_statement(scripts, settings, |script, session, statement| {
             let created = created_slots(statement);
             let resolve = |(slot, mention): (usize, &crate::syntax::Mention)| {
+                if mention.is_cte {
+                    return resolver.cte(mention);
+                }
                 let mut candidates = session.candidates(&mention.parts);
                 candidates.truncate(if created.contains(&slot) { 1 } else { usize::MAX });
                 resolver.resolve(candidates, mention, script, &scripts[script])
@@ -198,6 +201,17 @@ impl Resolver<'_, '_> {
         }
     }
 
+    /// Every name of a CTE has the same stand-in.
+    fn cte(&mut self, mention: &crate::syntax::Mention) -> TableId {
+        self.intern((Text::default(), None), |_| Table {
+            node: dotted(&mention.parts),
+            parts: mention.parts[..].into(),
+            temporary: false,
+            is_created: false,
+            catalog: Ok(None),
+        })
+    }
+
     fn resolve(
         &mut self,
         candidates: Vec<Arc<[Name]>>,
@@ -206,7 +220,7 @@ impl Resolver<'_, '_> {
         parsed: &ParsedScript,
     ) -> TableId {
         let mut parts = candidates[0].clone();
-        if candidates.len() > 1 && !mention.is_cte {
+        if candidates.len() > 1 {
             let mut exists = |parts: &&Arc<[Name]>| {
                 self.names.get(&self.key(parts)).is_some_and(|usage| usage.created_as.is_some())
                     || matches!(self.lookups.get(parts), Ok(Some(_)))
@@ -228,15 +242,6 @@ impl Resolver<'_, '_> {
             if key.starts_with('#') { usage.temporary_in.len() > 1 && !key.starts_with("##") } else { usage.users > 1 }
         });
         let owner = (is_own && is_shared_name).then_some(script);
-        if mention.is_cte {
-            return self.intern((Text::default(), None), |_| Table {
-                node: key,
-                parts,
-                temporary: false,
-                is_created: false,
-                catalog: Ok(None),
-            });
-        }
         let is_created =
             is_own || usage.is_some_and(|usage| usage.created_as.is_some() && usage.temporary_in.is_empty());
         let parts = usage.and_then(|usage| usage.created_as.clone()).unwrap_or(parts);

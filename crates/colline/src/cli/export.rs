@@ -17,6 +17,9 @@ use super::{Failure, Outcome, diagnostics, ontology, plugin, view};
 /// Mermaid refuses a larger diagram unless its `maxEdges` is raised.
 const MERMAID_EDGES: usize = 500;
 
+/// More would only wait for the one that writes the bytes out.
+const MOST_WRITERS: usize = 8;
+
 pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome, Failure> {
     let built_in = <ExportFormat as clap::ValueEnum>::from_str(&format, true).ok();
     writing.check_flags(built_in)?;
@@ -35,7 +38,7 @@ pub(super) fn run(Export { format, writing, inputs }: Export) -> Result<Outcome,
         let part = (!subjects.is_empty()).then(|| select(&analysis.lineage, &subjects));
         let lineage = part.as_ref().unwrap_or(&analysis.lineage);
         let outcome = match built_in {
-            Some(format) => write(format, lineage, &writing),
+            Some(format) => write(format, lineage, &writing, config.threads),
             None => {
                 let text = plugin::run(&format, lineage, &analysis.ontology(&config.ontology, None)?, &writing)?;
                 writing.output.write(|out| out.write_all(&text))
@@ -90,11 +93,18 @@ pub(super) fn nothing(cause: &str) -> Result<Outcome, Failure> {
     Ok(Outcome::Findings)
 }
 
-fn write(format: ExportFormat, lineage: &Lineage, writing: &Writing) -> Result<Outcome, Failure> {
+fn write(
+    format: ExportFormat,
+    lineage: &Lineage,
+    writing: &Writing,
+    threads: Option<usize>,
+) -> Result<Outcome, Failure> {
     let diagram = || Diagram::new(lineage, writing.columns);
     match format {
         ExportFormat::Json => {
-            let options = JsonOptions::default().compact(writing.compact).indirect(writing.indirect);
+            let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+            let threads = threads.filter(|count| *count > 0).unwrap_or_else(cores).min(MOST_WRITERS);
+            let options = JsonOptions::default().compact(writing.compact).indirect(writing.indirect).threads(threads);
             writing.output.write(|out| lineage.write_json(out, options))
         }
         ExportFormat::Openlineage => send_or_write_events(lineage, writing),

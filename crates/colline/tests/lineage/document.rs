@@ -149,3 +149,20 @@ fn graphs_join_in_one_namespace_and_stay_apart_in_two() {
         ["source a", "target b", "source far/b", "target far/c"]
     );
 }
+
+#[test]
+fn a_large_document_is_the_same_bytes_on_any_number_of_threads() {
+    let edge =
+        |number| colline::Edge::new(format!("t{}", number % 7), format!("c{number}"), "all", format!("c{number}"));
+    let lineage = Lineage::builder().edges((0..13_000).map(edge)).build();
+    for compact in [false, true] {
+        let [one, two, many] = [1, 2, 9].map(|threads| {
+            let mut bytes = Vec::new();
+            lineage.write_json(&mut bytes, JsonOptions::default().compact(compact).threads(threads)).unwrap();
+            String::from_utf8(bytes).unwrap()
+        });
+        assert!(one == two && one == many && Lineage::from_json(&many).unwrap() == lineage);
+    }
+    let full = lineage.write_json(&mut [0; 500_000][..], JsonOptions::default().threads(4));
+    assert_eq!(full.unwrap_err().kind(), std::io::ErrorKind::WriteZero);
+}
