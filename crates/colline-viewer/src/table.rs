@@ -68,9 +68,12 @@ pub(crate) struct Line<'t> {
     up: &'t [Vec<usize>],
     down: &'t [Vec<usize>],
     values: &'t [Value],
-    /// For each port, the statements that fail without it: a table or a name, a job, and how it is used.
-    breaks: Vec<Vec<(Target, Option<usize>, BTreeSet<&'static str>)>>,
+    /// For each port, the statements that fail without it.
+    breaks: Vec<Vec<Break>>,
 }
+
+/// A table or a name, a job, and how that uses the port.
+type Break = (Target, Option<usize>, BTreeSet<&'static str>);
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -213,7 +216,7 @@ impl<'g> Tables<'g> {
         })
     }
 
-    fn breaks(&self, subject: &Subject) -> Vec<(Target, Option<usize>, BTreeSet<&'static str>)> {
+    fn breaks(&self, subject: &Subject) -> Vec<Break> {
         let jobs = self.index.lineage.jobs();
         let places = self.index.breaking(subject).into_iter().map(|place| {
             let job = place.job.and_then(|name| jobs.binary_search_by(|job| job.name.cmp(&name)).ok());

@@ -27,6 +27,7 @@ pub(crate) fn colline_with(folder: &Path, arguments: &[&str], input: &str, varia
         "COLLINE_API_KEY",
         "COLLINE_CONNECT",
         "COLLINE_DATABASE",
+        "COLLINE_LISTEN",
         "DBT_PROFILES_DIR",
         "GITHUB_ACTIONS",
         "OPENLINEAGE_ENDPOINT",
