@@ -3,30 +3,33 @@
 use rustc_hash::FxHashMap;
 
 use crate::numbering::Names;
-use crate::{Column, Lineage, Text, marker};
+use crate::{Column, Lineage, marker};
 
 /// What has reached a column so far. It only moves rightwards, so a cycle ends.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Reached {
     Nothing,
-    One(Text),
+    /// A value, by its number.
+    One(u32),
     Conflict,
 }
 
 /// `copies` are the identity edges, as numbers.
 pub(crate) fn spread(graph: &mut Lineage, copies: &[[u32; 4]], names: &mut Names) {
-    let fields: [fn(&mut Column) -> &mut Option<Text>; 2] =
-        [|column| &mut column.data_type, |column| &mut column.label];
-    let mut links = None;
-    for field in fields {
-        if columns(graph).all(|column| field(column).is_none()) {
-            continue;
-        }
-        let own: Vec<Option<Text>> = columns(graph).map(|column| field(column).clone()).collect();
-        let reached = propagate(&own, links.get_or_insert_with(|| identity_links(graph, copies, names)));
-        for (column, value) in columns(graph).zip(reached) {
-            if let Reached::One(value) = value {
-                *field(column) = Some(value);
+    let (mut types, mut labels) = (Vec::new(), Vec::new());
+    for column in columns(graph) {
+        types.push(column.data_type.as_ref().map(|text| names.number(text)));
+        labels.push(column.label.as_ref().map(|text| names.number(text)));
+    }
+    if types.iter().chain(&labels).all(Option::is_none) {
+        return;
+    }
+    let links = identity_links(graph, copies, names);
+    let reached = propagate(&types, &links).into_iter().zip(propagate(&labels, &links));
+    for (column, (data_type, label)) in columns(graph).zip(reached) {
+        for (field, value) in [(&mut column.data_type, data_type), (&mut column.label, label)] {
+            if let Reached::One(number) = value {
+                *field = Some(names.name(number).clone());
             }
         }
     }
@@ -51,9 +54,8 @@ fn identity_links(graph: &Lineage, copies: &[[u32; 4]], names: &mut Names) -> Ve
     links
 }
 
-fn propagate(own: &[Option<Text>], links: &[(usize, usize)]) -> Vec<Reached> {
-    let mut reached: Vec<Reached> =
-        own.iter().map(|value| value.clone().map_or(Reached::Nothing, Reached::One)).collect();
+fn propagate(own: &[Option<u32>], links: &[(usize, usize)]) -> Vec<Reached> {
+    let mut reached: Vec<Reached> = own.iter().map(|value| value.map_or(Reached::Nothing, Reached::One)).collect();
     let mut pending: Vec<usize> = (0..own.len()).filter(|&column| own[column].is_some()).collect();
     while let Some(column) = pending.pop() {
         let first = links.partition_point(|link| link.0 < column);
@@ -61,7 +63,7 @@ fn propagate(own: &[Option<Text>], links: &[(usize, usize)]) -> Vec<Reached> {
             if own[copy].is_some() || reached[copy] == reached[column] || reached[copy] == Reached::Conflict {
                 continue;
             }
-            reached[copy] = if reached[copy] == Reached::Nothing { reached[column].clone() } else { Reached::Conflict };
+            reached[copy] = if reached[copy] == Reached::Nothing { reached[column] } else { Reached::Conflict };
             pending.push(copy);
         }
     }

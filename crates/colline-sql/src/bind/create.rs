@@ -62,6 +62,8 @@ impl Binder<'_> {
             () => self.fill_by_position(listed.clone(), row, true, &create.table.path),
         };
         let mut seen: rustc_hash::FxHashSet<_> = listed.iter().map(|name| name.text.clone()).collect();
+        seen.reserve(columns.len());
+        schema.columns.reserve_exact(columns.len());
         schema.columns.extend(
             columns
                 .iter()

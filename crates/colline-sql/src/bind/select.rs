@@ -92,6 +92,7 @@ impl Binder<'_> {
 
     pub(super) fn outputs(&mut self, items: &[SelectItem], scope: &Scope) -> Row {
         let (mut slots, mut early) = (Vec::with_capacity(items.len()), vec![None; items.len()]);
+        scope.aliases.borrow_mut().reserve(items.iter().filter(|item| !item.aliases.is_empty()).count());
         for (index, item) in items.iter().enumerate() {
             if self.rules.aliases_shadow_columns {
                 self.bind_later_aliases(items, index, index, &mut early, scope);

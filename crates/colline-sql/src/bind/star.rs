@@ -57,7 +57,9 @@ impl Binder<'_> {
         match &star.of {
             StarOf::Everything => {
                 let is_shown = |slot: &&Slot| !matches!(slot, Slot::Tail(tail) if self.claim(*tail) == Claim::Weak);
-                scope.from.row.slots().iter().filter(is_shown).cloned().collect()
+                let mut slots = Vec::with_capacity(scope.from.row.slots().len());
+                slots.extend(scope.from.row.slots().iter().filter(is_shown).cloned());
+                slots
             }
             StarOf::Qualifier(path) => match scope.sources(&path.parts).first() {
                 // The star of an array's element is its fields.

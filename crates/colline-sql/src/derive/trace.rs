@@ -28,13 +28,15 @@ pub(super) struct Traces<'p> {
 /// A list of operations by its place in `Traces::lists`. `None` is the empty one.
 type List = Option<u32>;
 
+type Origins = SmallVec<[Origin; 1]>;
+
 #[derive(Clone, Default)]
 pub(super) struct Trace {
     /// Those of the outermost step that computes.
     pub kind: Kind,
     pub expression: Option<Text>,
     /// Sorted by source.
-    pub origins: Vec<Origin>,
+    pub origins: Origins,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,9 +140,9 @@ impl<'p> Traces<'p> {
             let (known, found) = (self.of(id), self.of(column));
             let is_new =
                 |origin: &&Origin| known.origins.binary_search_by_key(&origin.source, |known| known.source).is_err();
-            let mut origins: Vec<Origin> = found.origins.iter().filter(is_new).cloned().collect();
+            let mut origins: Origins = found.origins.iter().filter(is_new).cloned().collect();
             if !origins.is_empty() || found.kind > known.kind {
-                origins.extend_from_slice(&known.origins);
+                origins.extend(known.origins.iter().cloned());
                 origins.sort_by_key(|origin| origin.source);
                 self.by_column[id.index()] = Some(Rc::new(Trace {
                     kind: found.kind.max(known.kind),
@@ -169,7 +171,7 @@ impl<'p> Traces<'p> {
                     ))
                     .0 as u32;
                 Trace {
-                    origins: vec![Origin {
+                    origins: smallvec![Origin {
                         source,
                         certainty: *certainty,
                         lists: smallvec![None],
@@ -228,8 +230,8 @@ impl<'p> Traces<'p> {
             let mut seen = rustc_hash::FxHashSet::default();
             traces.retain(|trace| seen.insert(Rc::as_ptr(trace)));
         }
-        let mut origins = Vec::with_capacity(traces.iter().map(|trace| trace.origins.len()).sum());
-        traces.iter().for_each(|trace| origins.extend_from_slice(&trace.origins));
+        let mut origins = Origins::with_capacity(traces.iter().map(|trace| trace.origins.len()).sum());
+        traces.iter().for_each(|trace| origins.extend(trace.origins.iter().cloned()));
         origins.sort_by_key(|origin| origin.source);
         origins.dedup_by(|next, kept| (next.source == kept.source).then(|| kept.absorb(next)).is_some());
         let highest = traces.into_iter().rev().max_by_key(|trace| trace.kind).unwrap_or(&self.empty);

@@ -63,10 +63,9 @@ struct Task {
 pub(super) fn bind_all(scripts: &mut [ParsedScript], tables: &Tables, settings: &Settings) -> Outcomes {
     let definitions = Definitions::new(scripts, tables);
     let are_models: Vec<bool> = scripts.iter().map(|script| script.model.is_some()).collect();
-    let statements = scripts
-        .iter_mut()
-        .enumerate()
-        .flat_map(|(script, parsed)| parsed.statements.drain(..).map(move |statement| (script, statement)));
+    let statements = scripts.iter_mut().enumerate().flat_map(|(script, parsed)| {
+        std::mem::take(&mut parsed.statements).into_iter().map(move |statement| (script, statement))
+    });
     let task = |(id, (script, statement)): (StatementId, (usize, Statement))| {
         let runs_later =
             statement.flow.routine > 0 || matches!(&statement.kind, StatementKind::Create(create) if create.is_view);
@@ -173,7 +172,8 @@ fn levels(tasks: Vec<Task>) -> Vec<Vec<Vec<Task>>> {
     let mut levels: Vec<Vec<Vec<Task>>> = Vec::new();
     for mut component in petgraph::algo::kosaraju_scc(&graph) {
         component.sort_unstable();
-        let group: Vec<Task> = component.iter().filter_map(|node| tasks[node.index()].take()).collect();
+        let mut group = Vec::with_capacity(component.len());
+        group.extend(component.iter().filter_map(|node| tasks[node.index()].take()));
         let level = group.iter().flat_map(Task::dependencies).map(|other| next_level[other]).max().unwrap_or(0);
         group.iter().for_each(|task| next_level[task.id] = level + 1);
         levels.resize_with(levels.len().max(level + 1), Vec::new);
@@ -193,8 +193,12 @@ impl GroupBinder<'_> {
     /// A cycle is bound twice: first to learn what columns it can, then with them.
     fn bind_group(&self, group: &[Task]) -> Vec<(StatementId, Outcome)> {
         let mut own: FxHashMap<StatementId, Outcome> = FxHashMap::default();
-        let is_cycle = group.len() > 1 || group[0].dependencies().any(|other| other == group[0].id);
-        for task in group.iter().cycle().take(if is_cycle { 2 * group.len() } else { 1 }) {
+        if let [only] = group
+            && only.dependencies().all(|other| other != only.id)
+        {
+            return vec![(only.id, self.bind_task(only, &own))];
+        }
+        for task in group.iter().chain(group) {
             let outcome = self.bind_task(task, &own);
             own.insert(task.id, outcome);
         }

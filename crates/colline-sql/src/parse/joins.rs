@@ -15,6 +15,8 @@ impl Reader<'_, '_> {
         }
         let mut joined = Joined::from(self.table()?);
         while let Some(join) = self.join()? {
+            // A join is large, and most tables have one.
+            joined.joins.reserve_exact(usize::from(joined.joins.is_empty()));
             joined.joins.push(join);
         }
         Ok(joined)
@@ -99,6 +101,8 @@ impl Reader<'_, '_> {
     fn rest_of_nested_join(&mut self, first: Table) -> Parsed<Table> {
         let mut joined = Joined::from(first);
         while let Some(join) = self.join()? {
+            // A join is large, and most tables have one.
+            joined.joins.reserve_exact(usize::from(joined.joins.is_empty()));
             joined.joins.push(join);
         }
         Ok(enclose(joined))

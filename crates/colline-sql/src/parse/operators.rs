@@ -124,7 +124,8 @@ impl Dialect for Context {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<ast::Expr, ParserError>> {
-        Some(self.hook(parser, |reader| reader.operand()))
+        let read = self.state.borrow_mut().read_operand.take();
+        Some(self.hook(parser, |reader| read.map_or_else(|| reader.operand(), Ok)))
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
@@ -212,6 +213,16 @@ impl Context {
     }
 }
 
+/// Of the operators that sqlparser prints as they are written.
+fn simple_precedence(symbol: &str) -> Option<Precedence> {
+    match symbol.as_bytes() {
+        b"+" | b"-" => Some(Precedence::PlusMinus),
+        b"*" | b"/" => Some(Precedence::MulDivModOp),
+        b"=" | b"<>" | b"<" | b"<=" | b">" | b">=" => Some(Precedence::Eq),
+        _ => None,
+    }
+}
+
 fn is_test_word(word: &str) -> bool {
     matches!(
         word,
@@ -242,21 +253,38 @@ impl Reader<'_, '_> {
     }
 
     fn expr_above(&mut self, precedence: u8) -> Parsed<Expr> {
-        if self.at_lone_operand() {
-            return self.operand();
+        // Most expressions are one name or constant, or two with an operator, and have no precedence to work out.
+        if let Some(length) = self.plain_operand_length(0) {
+            let operator = simple_precedence(self.peek(length)).filter(|_| precedence == 0);
+            let whole = operator.and_then(|_| Some(length + 1 + self.plain_operand_length(length + 1)?));
+            if self.ends_expression(whole.unwrap_or(length)) {
+                let (after, mut expr) = (self.index() + length, self.operand()?);
+                if let Some(own) = operator.filter(|_| self.index() == after) {
+                    let word = Expr::word(self.bump());
+                    expr = Expr::Node(Form::Chain, vec![expr, word, self.expr_above(self.context.prec_value(own))?]);
+                }
+                if self.ends_expression(0) {
+                    return Ok(expr);
+                }
+                self.state().read_operand = Some(expr);
+            }
         }
         let result = self.parser.parse_subexpr(precedence);
         self.finish(result)
     }
 
-    /// Most expressions are one name or number, with no operator for sqlparser to read.
-    fn at_lone_operand(&self) -> bool {
-        let length = match (self.kind(), self.peek(1), self.kind_at(2)) {
-            (Kind::Word | Kind::QuotedName, ".", Kind::Word | Kind::QuotedName) => 3,
-            (Kind::Word | Kind::QuotedName | Kind::Number | Kind::String, ..) => 1,
-            _ => return false,
-        };
-        matches!(self.peek(length), "," | ")" | "as") && !matches!(self.word(), "not" | "case")
+    /// How many tokens the name or constant that is `ahead` seems to have.
+    fn plain_operand_length(&self, ahead: usize) -> Option<usize> {
+        match (self.kind_at(ahead), self.peek(ahead + 1), self.kind_at(ahead + 2)) {
+            (Kind::Word | Kind::QuotedName, ".", Kind::Word | Kind::QuotedName) => Some(3),
+            (Kind::Word | Kind::QuotedName | Kind::Number | Kind::String, ..) => Some(1),
+            _ => None,
+        }
+    }
+
+    fn ends_expression(&self, ahead: usize) -> bool {
+        matches!(self.peek(ahead).as_bytes(), b"," | b")" | b"as" | b"from" | b"where" | b"then" | b"else" | b"end")
+            || self.kind_at(ahead) == Kind::End
     }
 
     pub(super) fn case(&mut self) -> Parsed<Expr> {

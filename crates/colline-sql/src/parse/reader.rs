@@ -52,6 +52,8 @@ pub(super) struct State {
     pub operators: usize,
     /// Our operands, while sqlparser holds their numbers.
     pub operands: Vec<Option<Expr>>,
+    /// The operand that sqlparser will ask for first, if it is read already.
+    pub read_operand: Option<Expr>,
     /// Our failure, while sqlparser unwinds.
     pub failure: Option<Box<Problem>>,
 }

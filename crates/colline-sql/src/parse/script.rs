@@ -27,6 +27,8 @@ const MAX_HINTED_BYTES: usize = 100_000;
 
 pub(crate) fn parse_script(text: &str, dialect: Dialect, variables: &BTreeMap<String, String>) -> Vec<Statement> {
     let mut walker = Walker { dialect, hints_left: HINTS_PER_SCRIPT, ..Walker::default() };
+    // Most scripts are one statement, which is large.
+    walker.statements.reserve_exact(1);
     walker.walk(&Rc::new(Source::filled(text, variables)));
     walker.statements
 }

@@ -30,7 +30,8 @@ impl Source {
             variables.iter().map(|(name, value)| (name.to_lowercase(), &**value)).collect();
         let (mut text, mut anchors) = (String::with_capacity(script.len()), Vec::new());
         let mut line_start = 0;
-        for line in script.split_inclusive('\n') {
+        for line_end in memchr::memchr_iter(b'\n', script.as_bytes()).map(|at| at + 1).chain([script.len()]) {
+            let line = &script[line_start..line_end];
             let (filled_from, mut copied, mut searched) = (text.len(), 0, 0);
             while !(given.is_empty() && values.is_empty())
                 && let Some(found) = line[searched..].find(['$', '{', ':', '%', '&'])
@@ -51,7 +52,7 @@ impl Source {
             {
                 values.insert(name.to_lowercase(), value);
             }
-            line_start += line.len();
+            line_start = line_end;
         }
         Self::new(text, anchors)
     }

@@ -146,13 +146,17 @@ fn a_client_that_stalls_is_let_go() {
 #[test]
 fn overload_is_503_with_retry_after_and_then_passes() {
     let (server, body) = (Server::new(&[]), column_event("j", 1, "a", "b").to_string());
-    let held: Vec<_> = (0..2).map(|_| server.begin_post(32 << 20, &vec![b' '; (32 << 20) - 1])).collect();
-    let mut replies = std::iter::repeat_with(|| server.send("POST", "lineage", &[], &body)).take(2_000);
-    let refusal = replies.find(|reply| reply.status != 201).unwrap();
+    let replies = || std::iter::repeat_with(|| server.send("POST", "lineage", &[], &body)).take(200);
+    // A probe can take the room that a large body's last bytes need. That body is then the one refused, so all starts again.
+    let overload = |_| {
+        let held: Vec<_> = (0..2).map(|_| server.begin_post(32 << 20, &vec![b' '; (32 << 20) - 1])).collect();
+        Some((replies().find(|reply| reply.status != 201)?, held))
+    };
+    let (refusal, held) = (0..20).find_map(overload).unwrap();
     refusal.assert_refused(503, "overloaded");
     assert_eq!(refusal.headers["retry-after"], "1");
     drop(held);
-    assert!(replies.any(|reply| reply.status == 201));
+    assert!((0..10).flat_map(|_| replies()).any(|reply| reply.status == 201));
 }
 
 #[test]
