@@ -27,7 +27,7 @@ pub use catalog::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
 pub use compare::is_same_expression;
 pub use data_kind::DataKind;
 pub use dialect::{Dialect, UnknownDialect, enforces_keys, folds_to_upper_case};
-pub use limits::MAX_SCRIPT_BYTES;
+pub use limits::{MAX_SCRIPT_BYTES, with_stack};
 pub use link::{
     Depth, Model, Plans, Script, Settings, Workers, analyze, analyze_described, column_id, output_columns, table_id,
 };

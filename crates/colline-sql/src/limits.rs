@@ -28,6 +28,6 @@ pub(crate) const MAX_STATEMENT_DIAGNOSTICS: usize = 10;
 pub(crate) const WORKER_STACK_BYTES: usize = 32 << 20;
 
 /// Runs a step of a recursion that the input drives, on a new stack segment when this one is nearly used up.
-pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
+pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(8 << 20, 32 << 20, step)
 }

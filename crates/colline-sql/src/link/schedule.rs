@@ -233,7 +233,7 @@ impl GroupBinder<'_> {
             (derive(&bound.plan, script.model.as_ref().is_some_and(|model| model.later_runs_from.is_some())), bound)
         });
         match analysed {
-            Ok((lineage, BoundStatement { plan, mut schemas, problems, places })) => {
+            Ok((lineage, BoundStatement { mut plan, mut schemas, problems, places })) => {
                 // What only loads rows is data, and not code to show.
                 let is_code = outcome.builds || !lineage.inputs.is_empty();
                 if let Some(places) = places.filter(|_| is_code) {
@@ -246,6 +246,7 @@ impl GroupBinder<'_> {
                 outcome.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
                 outcome.problems.extend(problems);
                 outcome.planned = (self.settings.depth > Depth::Graph).then(|| {
+                    plan.columns.shrink_to_fit();
                     let query = match self.settings.depth {
                         Depth::Queries => OwnQuery::of(statement, &plan, &script.text, &resolved, self.settings),
                         _ => Err("its text was not kept"),

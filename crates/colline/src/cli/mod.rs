@@ -51,7 +51,8 @@ enum Outcome {
 const COULD_NOT_RUN: u8 = 2;
 
 pub(crate) fn run() -> ExitCode {
-    match execute(Arguments::parse().command) {
+    // The main thread's own stack is so small that each expression would get a new one.
+    match colline_sql::with_stack(|| execute(Arguments::parse().command)) {
         Ok(outcome) => ExitCode::from(outcome as u8),
         Err(failure) => {
             match failure {
