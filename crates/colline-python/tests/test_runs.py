@@ -50,11 +50,17 @@ def last_event(jobs):
     return jobs.events()[1]["eventType"]
 
 
+def heed_interrupts():
+    """A shell has what it starts in the background ignore them, and that is inherited."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL, signal.SIGUSR1])
 def test_signals_pass_through_and_the_run_still_ends(jobs, sent, kill):
     jobs.write(WAITS)
-    with subprocess.Popen(jobs.command(), stdout=subprocess.PIPE, start_new_session=True) as process:
+    options = {"stdout": subprocess.PIPE, "start_new_session": True, "preexec_fn": heed_interrupts}
+    with subprocess.Popen(jobs.command(), **options) as process:
         process.stdout.readline()
         kill(process.pid, sent)
         # The pipe closes only once the job is gone too.
