@@ -60,6 +60,7 @@ export function LineageView({ project, route }: Props): JSX.Element {
       {overview && !group ? (
         <Canvas
           scene={overview}
+          isWhole
           name={project.header.title}
           tools={<span className="caption">The main flows. Choose a group, or search.</span>}
         />

@@ -92,11 +92,11 @@ function mainFlows(project: Project, groups: Groups): [from: string, to: string,
 export function overviewScene(project: Project, groups: Groups): Scene {
   const cards = [...groups].map(([name, tables]): Card => ({
     id: name,
-    title: name,
-    subtitle: `${counted(tables.length, "table")} · ${counted(
-      tables.reduce((sum, table) => sum + table.columnCount, 0),
-      "column",
-    )}`,
+    // A folder's parent goes below it, as a table's schema does, which keeps the cards narrow.
+    title: name.slice(name.lastIndexOf("/") + 1),
+    subtitle: [name.slice(0, Math.max(0, name.lastIndexOf("/"))), counted(tables.length, "table")]
+      .filter(Boolean)
+      .join(" · "),
     kind: tables.every((table) => table.kind === "source")
       ? "source"
       : tables.every((table) => table.kind === "target")
