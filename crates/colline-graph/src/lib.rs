@@ -40,7 +40,7 @@ pub use guarantees::{Basis, Guarantee, Guarantees, Promise};
 pub use job::{ColumnRef, Job};
 pub use lineage::{Lineage, Metadata, Model};
 pub use lookup::{Finder, NameError, Subject};
-pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version, lost_spelling};
+pub use node::{Column, Key, KeyKind, Meta, Node, NodeKind, Version, lost_spelling, real_column_count};
 pub use openlineage::Identity;
 pub use operation::{Derivation, MAX_DERIVATIONS, Operation, OperationKind, RelationType};
 pub use query::{last_part, name_parts};

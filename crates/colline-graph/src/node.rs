@@ -234,3 +234,9 @@ impl Version {
         Self { version, keeps }
     }
 }
+
+/// How many of the node's columns are a table's own, and not markers. The node that stands for files has none.
+pub fn real_column_count(node: &Node) -> usize {
+    let is_real = |column: &&Column| column.name != crate::marker::STAR && column.name != crate::marker::DELETION;
+    if node.id == crate::marker::FILE { 0 } else { node.columns.iter().filter(is_real).count() }
+}

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 
 use colline_graph::diff::Diff;
 use colline_graph::query::{Index, ShortNames};
-use colline_graph::{Clauses, Excerpt, Job, Lineage, Subject, Text, marker};
+use colline_graph::{Clauses, Excerpt, Job, Lineage, Subject, Text, real_column_count};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::Serialize;
@@ -63,7 +63,7 @@ impl<'c> Content<'c> {
             "subjects": self.subjects,
             "tables": outlines.collect::<Json>(),
             "jobs": lineage.jobs().iter().map(|job| json!([job.name, job.file, job.line])).collect::<Json>(),
-            "columnCount": lineage.nodes().iter().filter(|node| node.id != marker::FILE).flat_map(|node| &node.columns).filter(|own| own.name != marker::STAR && own.name != marker::DELETION).count(),
+            "columnCount": lineage.nodes().iter().map(real_column_count).sum::<usize>(),
             "edgeCount": lineage.edges().len(),
             "diagnostics": lineage.diagnostics().iter().map(|own| {
                 json!({"category": own.category, "message": own.to_string(), "detail": own.detail, "job": own.job, "file": own.file, "line": own.line})

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use colline::{Category, Certainty, Diagnostic, Dialect, Edge, Lineage, Node, NodeKind, Provenance, Text, marker};
+use colline_graph::real_column_count;
 use colline_project::Analysis;
 
 use super::diagnostics;
@@ -14,10 +15,6 @@ const MAX_LISTED_INPUTS: usize = 4;
 
 fn is_table(node: &&Node) -> bool {
     node.id != marker::FILE
-}
-
-fn real_columns(node: &Node) -> usize {
-    node.columns.iter().filter(|column| column.name != marker::STAR && column.name != marker::DELETION).count()
 }
 
 fn tables_of_kind(lineage: &Lineage, kind: &NodeKind) -> usize {
@@ -57,7 +54,7 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
         "{} ({}) with {}.",
         counted(tables().count(), "table"),
         kinds.join(", "),
-        counted(tables().map(real_columns).sum(), "column")
+        counted(tables().map(real_column_count).sum(), "column")
     )?;
     let [exact, inferred, ambiguous] = [Certainty::Exact, Certainty::Inferred, Certainty::Ambiguous]
         .map(|certainty| edges_of_certainty(lineage, certainty));
@@ -114,7 +111,8 @@ fn write_tables(lineage: &Lineage, out: &mut dyn Write) -> io::Result<()> {
         names.extend(
             (inputs.len() > MAX_LISTED_INPUTS).then(|| format!("and {} more", inputs.len() - MAX_LISTED_INPUTS)),
         );
-        let columns = format!("{}{}", real_columns(node), if node.column(marker::STAR).is_some() { "+*" } else { "" });
+        let columns =
+            format!("{}{}", real_column_count(node), if node.column(marker::STAR).is_some() { "+*" } else { "" });
         let line = format!(
             "{:width$}  {:9}  {columns:>7}  {}",
             printable(&node.id),
@@ -139,7 +137,7 @@ pub(super) fn write_json(analysis: &Analysis, out: &mut dyn Write) -> io::Result
         "sources": tables_of_kind(lineage, &NodeKind::Source),
         "transforms": tables_of_kind(lineage, &NodeKind::Transform),
         "targets": tables_of_kind(lineage, &NodeKind::Target),
-        "columns": tables().map(real_columns).sum::<usize>(),
+        "columns": tables().map(real_column_count).sum::<usize>(),
         "edges": lineage.edges().len(),
         "inferred_edges": edges_of_certainty(lineage, Certainty::Inferred),
         "ambiguous_edges": edges_of_certainty(lineage, Certainty::Ambiguous),
