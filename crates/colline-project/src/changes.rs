@@ -6,11 +6,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::discover::{has_extension, is_sql, own_files};
+use crate::discover::{has_extension, may_be_read, own_files};
 
-/// Beside SQL, these hold models, seeds, settings and definitions.
-const OTHER_EXTENSIONS: [&str; 12] =
-    ["yml", "yaml", "toml", "json", "jsonl", "ndjson", "csv", "md", "py", "jinja", "ttl", "rdf"];
+/// Beside what a folder yields, these hold seeds, settings, events and definitions.
+const OTHER_EXTENSIONS: [&str; 8] = ["toml", "jsonl", "ndjson", "csv", "md", "jinja", "ttl", "rdf"];
 
 /// The size and the time of some files. It differs once one of them is added, removed or written.
 #[derive(Default, PartialEq, Eq)]
@@ -34,7 +33,7 @@ impl Stamps {
                 self.add_file(path);
                 continue;
             }
-            for file in own_files(path).filter(|file| is_sql(file) || has_extension(file, &OTHER_EXTENSIONS)) {
+            for file in own_files(path).filter(|file| may_be_read(file) || has_extension(file, &OTHER_EXTENSIONS)) {
                 self.add_file(&file);
             }
         }

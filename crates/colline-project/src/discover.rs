@@ -11,10 +11,14 @@ use colline_ontology::FileKind;
 use crate::Error;
 
 const SQL_EXTENSIONS: [&str; 7] = ["sql", "ddl", "hql", "psql", "pgsql", "tsql", "bqsql"];
+/// Beside SQL, some reader may want a file with one of these. Each reader tells its own files from the rest.
+const OTHER_EXTENSIONS: [&str; 7] = ["py", "ipynb", "sqlx", "js", "yml", "yaml", "json"];
 
 pub(crate) struct Discovery {
     pub root: PathBuf,
     pub files: Vec<Found>,
+    /// The files in the folders, outside dbt projects, that are not SQL and that some reader may want. They are sorted.
+    pub others: Vec<PathBuf>,
     /// The folders of dbt projects.
     pub projects: Vec<PathBuf>,
     /// The folders and projects that were given.
@@ -35,7 +39,7 @@ impl Discovery {
     pub(crate) fn of(paths: &[&Path], options: &Options) -> Result<Self, Error> {
         let (mut root, mut files, mut may_repeat): (Option<PathBuf>, _, _) = (None, Vec::new(), paths.len() > 1);
         let (mut named_projects, mut found_projects) = (Vec::new(), Vec::new());
-        let (mut folders, mut declared) = (Vec::new(), Vec::new());
+        let (mut folders, mut declared, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             let is_folder = path.metadata().map_err(Error::reading(path))?.is_dir();
             let path = absolute(path, is_folder).map_err(Error::reading(path))?;
@@ -51,7 +55,7 @@ impl Discovery {
                 _ if let Some(kind) = kind => declared.push((path.clone(), kind)),
                 Some(project) => named_projects.push(project.to_owned()),
                 None if is_folder => {
-                    may_repeat |= walk(&path, &mut files, &mut found_projects);
+                    may_repeat |= walk(&path, &mut files, &mut others, &mut found_projects);
                     files.extend(unsaved_sql(&path, &found_projects, options));
                 }
                 None => files.push(Found { path, is_named: true, failure: None }),
@@ -67,7 +71,10 @@ impl Discovery {
             found_projects.retain(|folder| folder.canonicalize().is_ok_and(|real| !packages.contains(&real)));
         }
         let projects: BTreeSet<PathBuf> = named_projects.into_iter().chain(found_projects).collect();
-        Ok(Self { root: root.unwrap_or_default(), files, projects: projects.into_iter().collect(), folders, declared })
+        let projects = projects.into_iter().collect();
+        others.sort();
+        others.dedup();
+        Ok(Self { root: root.unwrap_or_default(), files, others, projects, folders, declared })
     }
 
     /// The path from the root, with `/` between its parts on every system.
@@ -94,6 +101,11 @@ fn project_of<'p>(path: &'p Path, options: &Options) -> Option<&'p Path> {
 
 pub(crate) fn is_sql(path: &Path) -> bool {
     has_extension(path, &SQL_EXTENSIONS)
+}
+
+/// Whether a file of this name in a folder can be an input. A commit's copy has these, and a workspace watches them.
+pub(crate) fn may_be_read(path: &Path) -> bool {
+    is_sql(path) || has_extension(path, &OTHER_EXTENSIONS)
 }
 
 /// In any case.
@@ -129,8 +141,8 @@ pub(crate) fn own_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> 
         .map(ignore::DirEntry::into_path)
 }
 
-/// Adds the folder's SQL files and dbt projects, and says whether it met a link.
-fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> bool {
+/// Adds the folder's files and dbt projects, and says whether it met a link.
+fn walk(folder: &Path, files: &mut Vec<Found>, others: &mut Vec<PathBuf>, projects: &mut Vec<PathBuf>) -> bool {
     let mut walker = walker(folder);
     let (sender, found_projects) = mpsc::channel();
     walker.filter_entry(move |entry| {
@@ -143,8 +155,13 @@ fn walk(folder: &Path, files: &mut Vec<Found>, projects: &mut Vec<PathBuf>) -> b
         match entry {
             Ok(entry) => {
                 has_links |= entry.path_is_symlink();
-                if entry.file_type().is_some_and(|kind| kind.is_file()) && is_sql(entry.path()) {
+                if !entry.file_type().is_some_and(|kind| kind.is_file()) {
+                    continue;
+                }
+                if is_sql(entry.path()) {
                     files.push(Found { path: entry.into_path(), is_named: false, failure: None });
+                } else if may_be_read(entry.path()) {
+                    others.push(entry.into_path());
                 }
             }
             // A link that loops, or a broken link to something that is not SQL, hides nothing.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use colline_dbt::{Layout, PROJECT_FILE};
 
-use crate::discover::{absolute, has_extension, is_sql};
+use crate::discover::{absolute, has_extension, may_be_read};
 use crate::{Analyzer, Config, Error, Listing};
 
 /// What a project can need besides its SQL.
@@ -116,7 +116,7 @@ impl Revision {
             let is_near = entry.path.starts_with(within) || has_project;
             entry.path == within
                 || is_named(entry, &SETTINGS)
-                || (is_near && (is_sql(&entry.path) || entry.mode == LINK_MODE))
+                || (is_near && (may_be_read(&entry.path) || entry.mode == LINK_MODE))
                 || (has_project
                     && has_extension(&entry.path, &OTHER_EXTENSIONS)
                     && projects.iter().any(|project| entry.path.starts_with(project)))

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::discover::{Discovery, Found, has_extension};
 use crate::files::Files;
 use crate::ontology::Declared;
-use crate::readers::SqlFiles;
+use crate::readers::{Reader, SqlFiles};
 use crate::text::read_all;
 use crate::{Analyzer, Depth, Error};
 
@@ -23,6 +23,8 @@ pub(crate) struct Inputs {
     pub scripts: SqlFiles,
     /// By their own names, which no folder's name changes.
     pub projects: Vec<FoundProject>,
+    /// The readers of every other kind of input. Each has something to read.
+    pub readers: Vec<Box<dyn Reader>>,
     /// By their files' own names.
     pub documents: Vec<Lineage>,
     /// What events say, from files, saved documents and servers.
@@ -59,6 +61,7 @@ impl Inputs {
             scripts: SqlFiles::new(files.clone()),
             files,
             projects: Vec::new(),
+            readers: Vec::new(),
             documents: Vec::new(),
             reported: Vec::new(),
             events: Vec::new(),
@@ -84,16 +87,11 @@ impl Inputs {
         let mut discovery = workers.run(|| Discovery::of(&on_disk(paths), options))?;
         let files = std::mem::take(&mut discovery.files);
         let declared = if depth > Depth::Graph { crate::ontology::find(&discovery) } else { Vec::new() };
-        if files.is_empty()
-            && discovery.projects.is_empty()
-            && !reads_standard_input
-            && declared.is_empty()
-            && urls.is_empty()
-        {
-            return Err(Error::NothingFound(
-                paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", "),
-            ));
-        }
+        let has_input = !files.is_empty()
+            || !discovery.projects.is_empty()
+            || reads_standard_input
+            || !declared.is_empty()
+            || !urls.is_empty();
         let mut inputs = Self { declared, folders: discovery.folders.clone(), ..Self::new(texts.clone()) };
         inputs.sources.count = files.len() + usize::from(reads_standard_input) + urls.len();
         for folder in &discovery.projects {
@@ -132,6 +130,10 @@ impl Inputs {
             } else {
                 inputs.add_json(&path, &text, options, workers)?;
             }
+        }
+        if !has_input && inputs.readers.is_empty() {
+            let shown: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+            return Err(Error::NothingFound(shown.join(", ")));
         }
         let name = Path::new("standard input");
         let given =

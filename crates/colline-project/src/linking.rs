@@ -41,6 +41,7 @@ pub(crate) struct Linking {
 pub(crate) struct Readers {
     pub scripts: SqlFiles,
     pub projects: Vec<DbtReader>,
+    pub others: Vec<Box<dyn Reader>>,
 }
 
 /// What is done to the linker's graph.
@@ -57,17 +58,19 @@ struct Additions {
 
 impl Readers {
     pub(crate) fn all(&self) -> impl Iterator<Item = &dyn Reader> {
-        self.projects.iter().map(|project| project as &dyn Reader).chain([&self.scripts as &dyn Reader])
+        let projects = self.projects.iter().map(|project| project as &dyn Reader);
+        projects.chain([&self.scripts as &dyn Reader]).chain(self.others.iter().map(|other| &**other as &dyn Reader))
     }
 
     pub(crate) fn all_mut(&mut self) -> impl Iterator<Item = &mut dyn Reader> {
         let projects = self.projects.iter_mut().map(|project| project as &mut dyn Reader);
-        projects.chain([&mut self.scripts as &mut dyn Reader])
+        let others = self.others.iter_mut().map(|other| &mut **other as &mut dyn Reader);
+        projects.chain([&mut self.scripts as &mut dyn Reader]).chain(others)
     }
 
     /// How many of them have something to read.
     fn count(&self) -> usize {
-        self.projects.len() + usize::from(!self.scripts.is_empty())
+        self.projects.len() + usize::from(!self.scripts.is_empty()) + self.others.len()
     }
 
     fn describe(&mut self, draft: &mut Draft, diagnostics: &[Diagnostic]) {
@@ -101,7 +104,7 @@ impl Linking {
         let mut catalogs = Catalogs::new(given, &inputs.documents);
 
         let dbt_project = inputs.projects.first().map(|found| found.project.name().to_owned());
-        let mut readers = Readers { scripts: inputs.scripts, projects: Vec::new() };
+        let mut readers = Readers { scripts: inputs.scripts, projects: Vec::new(), others: inputs.readers };
         for found in inputs.projects {
             let defaults = analyzer.project_settings(&found.project, &settings);
             let catalog = Arc::new(catalogs.outside_projects(defaults.namespace()));
