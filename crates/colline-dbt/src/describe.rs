@@ -11,7 +11,9 @@ use serde_json::Value as Json;
 use crate::Build;
 use crate::load::references_in;
 use crate::render::{Registry, seed_columns};
-use crate::resource::{DeclaredExposure, DeclaredTest, Kind, Map, Resource, is_enabled, items, placed, scalar, texts};
+use crate::resource::{
+    DeclaredExposure, DeclaredTest, Kind, Map, Reference, Resource, is_enabled, items, placed, scalar, texts,
+};
 use crate::tests_sql::TestReader;
 
 /// How many names a diagnostic lists.
@@ -174,6 +176,14 @@ impl Describer<'_> {
         resources.iter().map(|index| self.ids[*index].clone()).filter(|id| !id.is_empty()).collect()
     }
 
+    /// The nodes that these references mean, in this project or another.
+    fn referenced_nodes(&self, package: &str, references: &[Reference]) -> Vec<Text> {
+        let mut ids = self.node_ids(&self.registry.resolve_all(package, references));
+        let elsewhere = self.registry.others.relations(references);
+        ids.extend(elsewhere.map(|relation| self.registry.engine.table_id(&relation.to_string())));
+        ids
+    }
+
     fn column_id(&self, name: &str) -> Text {
         self.registry.engine.column_id(name.trim_matches(['"', '`']))
     }
@@ -189,7 +199,7 @@ impl Describer<'_> {
         exposure.name = text(&declared.properties["name"]).unwrap_or_default();
         exposure.kind = text(&declared.properties["type"]);
         exposure.owner = text(&owner["name"]).or(text(&owner["email"]));
-        exposure.tables = self.node_ids(&self.registry.resolve_all(&declared.package, &declared.depends_on));
+        exposure.tables = self.referenced_nodes(&declared.package, &declared.depends_on);
         exposure.file = Some(declared.file.clone());
         exposure
     }
@@ -279,7 +289,7 @@ impl Describer<'_> {
             return Some(self.registry.engine.table_id(call.trim()));
         }
         let references = references_in(call, &self.registry.setting, package);
-        self.node_ids(&self.registry.resolve_all(package, &references)).pop()
+        self.referenced_nodes(package, &references).pop()
     }
 
     fn key(&self, resource: &Resource, constraint: &Json, column: Option<&String>) -> Option<Key> {
@@ -381,7 +391,7 @@ impl Describer<'_> {
             named.add_to(&mut test);
             test
         };
-        self.node_ids(&self.registry.resolve_all(&resource.package, &resource.depends_on)).into_iter().map(on).collect()
+        self.referenced_nodes(&resource.package, &resource.depends_on).into_iter().map(on).collect()
     }
 }
 

@@ -9,8 +9,8 @@ mod artifacts;
 mod config;
 mod context;
 mod describe;
-mod jinja;
 mod load;
+mod mesh;
 mod render;
 mod resource;
 mod setting;
@@ -25,6 +25,7 @@ pub use annotate::{Annotated, annotate_yaml};
 pub use artifacts::{catalog_tables, is_manifest};
 use colline_graph::{Column, ColumnRef, Diagnostic, Node, Text};
 pub use load::{Layout, PROJECT_FILE, holds_models, local_packages};
+pub use mesh::introduce;
 pub use render::{Build, Edit, Query, Script};
 
 use self::resource::{DeclaredExposure, DeclaredTest, Fixture, Resource};
@@ -147,6 +148,9 @@ pub struct Project {
     diagnostics: Vec<Diagnostic>,
     files: Vec<(String, PathBuf)>,
     folders: Vec<PathBuf>,
+    others: mesh::OtherProjects,
+    /// That of the projects which it is tied to by references.
+    shared_namespace: Option<String>,
 }
 
 impl Project {
@@ -162,6 +166,8 @@ impl Project {
             diagnostics: Vec::new(),
             files: Vec::new(),
             folders: Vec::new(),
+            others: mesh::OtherProjects::default(),
+            shared_namespace: None,
         }
     }
 
@@ -181,6 +187,11 @@ impl Project {
 
     pub fn platform(&self) -> &Platform {
         &self.setting.platform
+    }
+
+    /// The namespace of its tables, if its profile or that of a project which it is tied to gives one.
+    pub fn namespace(&self) -> Option<String> {
+        self.shared_namespace.clone().or_else(|| self.platform().namespace.clone())
     }
 
     /// The files that were read, by the names that the graph gives them. A profile is never among them.

@@ -9,10 +9,10 @@ use serde_json::Value as Json;
 
 use crate::Table;
 use crate::context::{Execution, Pass, Session};
-use crate::jinja::from_json;
 use crate::load::TEST_CONFIG_KEYS;
 use crate::render::Registry;
 use crate::resource::{Code, DeclaredTest, scalar, texts};
+use colline_jinja::from_json;
 
 /// The arguments of the common packages' tests that hold SQL over the tested table.
 const SQL_ARGUMENTS: [&str; 7] =

@@ -52,6 +52,8 @@ codes! {
     BinaryFile = "binary-file" in Syntax,
     /// A YAML file of a project cannot be parsed.
     InvalidYaml = "invalid-yaml" in Syntax,
+    /// A Python file, a notebook, or a file of SQLMesh or Dataform cannot be parsed.
+    InvalidSource = "invalid-source" in Syntax,
     /// An OpenLineage event, or one of its facets, is malformed.
     InvalidEvent = "invalid-event" in Syntax,
     /// No table in scope has the column.
@@ -82,7 +84,7 @@ codes! {
     UnknownProcedure = "unknown-procedure" in NotModelled,
     /// No input defines a function that is called, and it is not the engine's.
     UnknownFunction = "unknown-function" in NotModelled,
-    /// A routine or a model is not written in SQL.
+    /// A routine, a model, a data frame or a notebook's cell is not written in SQL.
     OtherLanguage = "other-language" in NotModelled,
     /// A dbt hook could not be read, and may read or write data.
     UnreadHook = "unread-hook" in NotModelled,

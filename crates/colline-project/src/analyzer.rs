@@ -186,7 +186,7 @@ impl Analyzer {
             .unwrap_or_default();
         settings.default_database = settings.default_database.or_else(|| platform?.database.clone());
         settings.namespace = (settings.namespace.or(connection.map(|connection| connection.namespace.clone())))
-            .or_else(|| platform?.namespace.clone())
+            .or_else(|| inputs.projects.first()?.project.namespace())
             .or(inputs.documents.first().map(|document| document.namespace().into()));
         settings
     }
@@ -198,7 +198,7 @@ impl Analyzer {
             dialect: platform.dialect.parse().ok().filter(|own| *own != Dialect::Generic).unwrap_or(shared.dialect),
             default_database: platform.database.clone(),
             default_schema: platform.schema.clone(),
-            namespace: platform.namespace.clone().filter(|_| !is_chosen).or(shared.namespace.clone()),
+            namespace: if is_chosen { None } else { project.namespace() }.or(shared.namespace.clone()),
             variables: BTreeMap::new(),
             depth: shared.depth,
             budget: shared.budget,

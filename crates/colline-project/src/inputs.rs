@@ -145,6 +145,7 @@ impl Inputs {
             None => {}
         }
         inputs.projects.sort_by_key(|found| (found.project.name().to_owned(), found.project.platform().clone()));
+        colline_dbt::introduce(&mut Vec::from_iter(inputs.projects.iter_mut().map(|found| &mut found.project)));
         for url in urls {
             let (shown, text) = colline_export::fetch_document(url).map_err(Error::Server)?;
             inputs

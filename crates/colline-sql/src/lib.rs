@@ -33,11 +33,11 @@ pub use debug::{debug_plans, debug_tree};
 pub use dialect::{Dialect, UnknownDialect, enforces_keys, folds_to_upper_case};
 pub use limits::{MAX_SCRIPT_BYTES, with_stack};
 pub use link::{
-    Anchor, DefinedTable, Depth, Linker, Model, NamedColumns, Plans, Settings, SourceMap, Unit, Work, Workers, analyze,
-    column_id, named_columns, output_columns, table_id,
+    Anchor, BareQueries, DefinedTable, Depth, Linker, Model, NamedColumns, Plans, Remark, Settings, SourceMap, Unit,
+    Work, Workers, analyze, column_id, named_columns, output_columns, table_id,
 };
 pub use measure::{Composed, Composer, Fault};
-pub use parse::{mask_credentials, mask_in_expression, mask_script};
+pub use parse::{mask_credentials, mask_in_expression, mask_script, placeholder_names};
 pub use runnable::{Hints, Runnable, Wish};
 pub use secrets::{address_without_credentials, holds_secret, mask_message};
 pub use translate::{Expression, Names, Target, string_literal};

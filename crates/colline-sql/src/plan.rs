@@ -203,8 +203,14 @@ pub(crate) enum Dataset {
     Table(TableId, Text),
     Files(Arc<[DataFile]>),
     Variable(VariableId),
-    /// The statement's own rows.
-    Result,
+    /// The statement's own rows, with the id of their node.
+    Result(Text),
+}
+
+impl Dataset {
+    pub(crate) fn is_result(&self) -> bool {
+        matches!(self, Self::Result(_))
+    }
 }
 
 #[derive(Debug)]

@@ -8,7 +8,7 @@ use minijinja::Value;
 use rustc_hash::FxHashMap;
 
 use super::{MAX_CALL_DEPTH, Session, Use};
-use crate::jinja::{Outcome, data_copy};
+use colline_jinja::{Outcome, data_copy};
 
 /// A cheaper call with arguments is not worth its memory.
 const LEAST_STEPS: u64 = 500;

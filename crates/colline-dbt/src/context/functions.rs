@@ -13,8 +13,9 @@ use super::macros::DBT;
 use super::unknown::{Unknown, placeholder};
 use super::{Relation, Session, Use, is_template, node};
 use crate::adapter::NO_ADAPTER;
-use crate::jinja::{self, Arguments, Moment, Outcome, failure, from_json, list, to_json};
-use crate::resource::{Kind, Map, Reference, merge_config};
+use crate::mesh::Crossing;
+use crate::resource::{Doubt, Kind, Map, Reference, merge_config};
+use colline_jinja::{self as jinja, Arguments, Moment, Outcome, failure, from_json, list, to_json};
 
 /// Starts the path of a package, so that it cannot be taken for one of dbt's names.
 pub(super) const PACKAGE: &str = "package ";
@@ -323,7 +324,14 @@ impl Session {
     /// A table that the project lacks is still named, so that what reads it keeps its edges.
     fn refer(self: &Arc<Self>, reference: Reference) -> Value {
         self.note_own_use();
-        let found = self.execution().map(|execution| execution.relation(&self.package, &reference));
+        let mut found = self.execution().map(|execution| execution.relation(&self.package, &reference));
+        let crossing = self.execution().and_then(|execution| execution.registry.others.cross(&reference));
+        if let Some(Crossing { relation, fault }) = crossing {
+            if let (Some(detail), Reference::Model { name, .. }) = (fault, &reference) {
+                self.note(Doubt { code: DiagnosticCode::UnknownModel, ..self.placed_doubt(Some(name), detail, false) });
+            }
+            found = relation.map(Ok);
+        }
         let relation = match found {
             Some(Ok(relation)) => relation,
             _ => {

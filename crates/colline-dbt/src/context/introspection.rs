@@ -9,8 +9,8 @@ use minijinja::{ErrorKind, State, Value};
 
 use super::unknown::Unknown;
 use super::{Execution, Relation, Session};
-use crate::jinja::{Arguments, Outcome, dict, from_json, list};
 use crate::render::Early;
+use colline_jinja::{Arguments, Outcome, dict, from_json, list};
 
 /// What a template is told of a type that we cannot work out.
 pub(super) const UNKNOWN_TYPE: &str = "unknown_type";

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
 use super::{Session, Use};
-use crate::jinja::{self, Arguments, Outcome, Prepared, blocks, dict, failure, list, own, parameters};
 use crate::resource::line_and_column;
+use colline_jinja::{self as jinja, Arguments, Outcome, Prepared, blocks, dict, failure, list, own, parameters};
 
 /// The package of dbt's own macros.
 pub(crate) const DBT: &str = "dbt";

@@ -23,10 +23,10 @@ use self::functions::Native;
 use self::introspection::UNKNOWN_TYPE;
 use self::unknown::Unknown;
 use crate::Origin;
-use crate::jinja::{self, CALLEE_FILTER, MAX_TEXT_BYTES, Outcome, Prepared, failure, to_json};
 use crate::render::Registry;
 use crate::resource::{Doubt, Map, Reference, Resource};
 use crate::setting::Setting;
+use colline_jinja::{self as jinja, CALLEE_FILTER, MAX_TEXT_BYTES, Outcome, Prepared, failure, to_json};
 
 /// How deep macros, and vars that are templates, may call one another.
 const MAX_CALL_DEPTH: usize = 100;

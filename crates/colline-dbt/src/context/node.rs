@@ -3,9 +3,9 @@
 use minijinja::Value;
 use serde_json::{Value as Json, json};
 
-use crate::jinja::{dict, from_json, frozen};
 use crate::render::Registry;
 use crate::resource::{Kind, Map, Resource, texts};
+use colline_jinja::{dict, from_json, frozen};
 
 /// `parents` are the unique ids of what it depends on.
 pub(crate) fn node(resource: &Resource, parents: Vec<String>) -> Value {

@@ -8,7 +8,7 @@ use colline_graph::Text;
 use minijinja::value::{DynObject, Enumerator, Object};
 use minijinja::{ErrorKind, State, Value};
 
-use crate::jinja::{Arguments, Outcome, dict};
+use colline_jinja::{Arguments, Outcome, dict};
 
 const PARTS: [&str; 3] = ["database", "schema", "identifier"];
 

@@ -8,8 +8,8 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{State, Value};
 
 use super::Session;
-use crate::jinja::Outcome;
 use crate::resource::Doubt;
+use colline_jinja::Outcome;
 
 /// What dbt gives a model's template and we do not, so that a call of it is no fault of the project's.
 const LACKING_BUILT_INS: [&str; 16] = [

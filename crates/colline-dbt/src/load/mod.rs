@@ -9,12 +9,12 @@ mod python;
 mod resources;
 mod seed;
 mod unit_tests;
-mod yaml;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use colline_graph::Column;
+pub(crate) use colline_jinja::parse_yaml;
 pub(crate) use configure::configure_again;
 pub use packages::{Layout, PROJECT_FILE, holds_models, local_packages};
 pub(crate) use packages::{Package, read_text};
@@ -23,7 +23,6 @@ use rayon::prelude::*;
 pub(crate) use seed::{Rows, SeedData, read as read_seed};
 use serde_json::json;
 pub(crate) use unit_tests::fixtures;
-pub(crate) use yaml::parse_yaml;
 
 use self::resources::Contents;
 use crate::context::Macros;

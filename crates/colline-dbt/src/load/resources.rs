@@ -10,8 +10,8 @@ use serde_json::Value as Json;
 use super::{Package, parse_yaml, python, read_text};
 use crate::Options;
 use crate::context::Macro;
-use crate::jinja::blocks;
 use crate::resource::{Code, Kind, Resource, Template, line_and_column, placed};
+use colline_jinja::blocks;
 
 #[derive(Default)]
 pub(super) struct Contents {

@@ -149,6 +149,13 @@ impl Build {
                 .with_detail("only the tables that it reads are known");
             diagnostics.push(placed(diagnostic, &resource.file, (1, 1)));
         }
+        // Compiled SQL is not rendered, so nothing else looks at what it takes from other projects.
+        if let Code::Compiled { .. } = resource.code {
+            for fault in resource.depends_on.iter().filter_map(|it| self.registry.others.cross(it)?.fault) {
+                let doubt = Doubt { code: DiagnosticCode::UnknownModel, ..Doubt::new(None, fault, false) };
+                diagnostics.push(resource.diagnostic(&doubt));
+            }
+        }
         let (hooks, unread_hooks) = scripts::render(&self.registry, model);
         diagnostics.extend(unread_hooks);
         let parents = rendered.reads.iter().map(|read| &self.registry.resources[*read]);
@@ -157,6 +164,9 @@ impl Build {
             Code::Compiled { template, .. } => (template.as_str().into(), 0),
             Code::None | Code::Python(_) | Code::Csv(..) => (Arc::default(), 0),
         };
+        let mut reads: Vec<String> =
+            parents.filter(|parent| parent.has_node()).map(|parent| parent.relation.to_string()).collect();
+        reads.extend(self.registry.others.relations(&rendered.references).map(|relation| relation.to_string()));
         Some(Query {
             id: resource.id(),
             name: resource.full_name(),
@@ -165,7 +175,7 @@ impl Build {
             later_runs_from: rendered.later_runs_from,
             is_open: rendered.is_open(),
             is_ephemeral: resource.is_ephemeral(),
-            reads: parents.filter(|parent| parent.has_node()).map(|parent| parent.relation.to_string()).collect(),
+            reads,
             diagnostics,
             explains_placeholders: !rendered.doubts.is_empty(),
             file: &resource.file,

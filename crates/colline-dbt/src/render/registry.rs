@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 use super::{Rendered, unknown_columns};
 use crate::context::graph;
 use crate::load::Rows;
+use crate::mesh::OtherProjects;
 use crate::resource::{Code, DeclaredTest, Fixture, Kind, Reference, Resource, items, placed, scalar};
 use crate::setting::Setting;
 use crate::{Engine, Project, Table};
@@ -27,6 +28,7 @@ pub(crate) struct Registry {
     pub tests: Vec<DeclaredTest>,
     /// By the position of the resource whose columns each names.
     pub fixtures: FxHashMap<usize, Vec<Fixture>>,
+    pub others: OtherProjects,
     disabled: FxHashSet<String>,
     by_name: FxHashMap<String, Vec<usize>>,
     by_id: FxHashMap<String, usize>,
@@ -51,6 +53,7 @@ impl Registry {
             resources: Vec::with_capacity(project.resources.len()),
             tests: project.tests,
             fixtures: FxHashMap::default(),
+            others: project.others,
             disabled: project.disabled.into_iter().collect(),
             by_name: FxHashMap::default(),
             by_id: FxHashMap::default(),

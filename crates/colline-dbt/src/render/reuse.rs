@@ -7,7 +7,7 @@ use crate::context::Use;
 use crate::resource::{Code, Reference, Resource};
 
 pub(super) fn carry_over(old: &Registry, new: &Registry) {
-    if !old.setting.has_same_values(&new.setting) {
+    if !old.setting.has_same_values(&new.setting) || old.others != new.others {
         return;
     }
     let Some(changed_macros) = new.setting.macros.changed_since(&old.setting.macros) else { return };

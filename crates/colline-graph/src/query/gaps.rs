@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Direction;
+use super::unfilled::UnfilledNames;
 use crate::resolve::{DatasetId, MAX_CARRIED_NAMES, MAX_WALKED_FIELDS};
 use crate::{Diagnostic, DiagnosticCode, Job, Resolver, Subject, Text, marker};
 
@@ -32,9 +33,11 @@ impl Resolver<'_> {
         if !all.is_empty() {
             let tables: FxHashSet<&str> = passed.iter().map(|dataset| self.node_id(*dataset)).collect();
             let jobs = self.jobs_on_path(direction, passed);
+            let mut unfilled = UnfilledNames::new(self.lineage(), direction, &tables);
             let is_on_path = |diagnostic: &&Diagnostic| {
                 diagnostic.job.as_ref().is_none_or(|job| jobs.contains(job))
                     || is_about_name_of_any(diagnostic, &tables)
+                    || unfilled.may_touch(diagnostic)
             };
             diagnostics.extend(all.iter().filter(is_on_path).cloned());
         }

@@ -10,6 +10,7 @@ mod names;
 mod reach;
 mod select;
 mod tagged;
+mod unfilled;
 mod unread;
 mod unused;
 

@@ -116,9 +116,9 @@ impl DbtReader {
             text: script.sql,
             source_map: Some(SourceMap { anchors: Vec::new(), file_text: script.file_text, start: script.start }),
             defaults: Some(self.settings.clone()),
-            model: None,
             project: Some(self.id.clone()),
             is_hook: script.is_hook,
+            ..Unit::default()
         })
     }
 
@@ -149,7 +149,7 @@ impl DbtReader {
                 explains_placeholders: query.explains_placeholders,
             }),
             project: Some(self.id.clone()),
-            is_hook: false,
+            ..Unit::default()
         }
     }
 }

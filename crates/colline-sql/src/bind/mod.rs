@@ -77,6 +77,7 @@ pub(crate) fn bind(
         calls: &statement.calls,
         callees,
         control: statement.control.as_deref(),
+        report: statement.report.as_ref(),
         trigger: statement.trigger.as_deref(),
         statement_span: Span::new(statement.at, statement.end),
         place: Span::new(statement.at, statement.end),
@@ -122,6 +123,8 @@ struct Binder<'a> {
     calls: &'a [CallMention],
     callees: &'a [(u32, Vec<Callee>)],
     control: Option<&'a Control>,
+    /// The id of the node of a bare query's rows, if they have one of their own.
+    report: Option<&'a Text>,
     trigger: Option<&'a TriggerRows<TableName>>,
     statement_span: Span,
     /// The innermost name, select item or clause that is being bound. What the SQL only implies is placed there.
@@ -202,7 +205,8 @@ impl<'a> Binder<'a> {
     fn write_result(&mut self, rows: &Bound) {
         if !self.control.is_some_and(|control| control.only_returns) {
             let columns = self.by_own_names(&rows.row);
-            self.write(Dataset::Result, rows.relation, columns, Mode::Amend);
+            let id = self.report.cloned().unwrap_or(colline_graph::marker::RESULT.into());
+            self.write(Dataset::Result(id), rows.relation, columns, Mode::Amend);
         }
         if let Some(result) = self.control.and_then(|control| control.returns.as_ref()) {
             let columns = self.held_columns(&rows.row, self.field_names(result), true);

@@ -121,7 +121,7 @@ fn dataset_name(dataset: &Dataset) -> String {
         Dataset::Table(_, node) => node.to_string(),
         Dataset::Files(files) => files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", "),
         Dataset::Variable(variable) => format!("variable {}", variable.number()),
-        Dataset::Result => "the result".into(),
+        Dataset::Result(_) => "the result".into(),
     }
 }
 

@@ -217,7 +217,7 @@ impl<'p> Arranger<'p> {
     fn dataset(&self, dataset: &Dataset) -> Digest {
         match dataset {
             Dataset::Table(_, node) => word(node),
-            Dataset::Files(_) | Dataset::Variable(_) | Dataset::Result => word(marker::RESULT),
+            Dataset::Files(_) | Dataset::Variable(_) | Dataset::Result(_) => word(marker::RESULT),
         }
     }
 

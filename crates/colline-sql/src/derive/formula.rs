@@ -83,9 +83,8 @@ fn number_steps(parts: &mut [Part], step_ids: &[usize]) {
 
 pub(super) fn node(dataset: &Dataset) -> Option<Text> {
     match dataset {
-        Dataset::Table(_, node) => Some(node.clone()),
+        Dataset::Table(_, node) | Dataset::Result(node) => Some(node.clone()),
         Dataset::Files(_) => Some(marker::FILE.into()),
-        Dataset::Result => Some(marker::RESULT.into()),
         Dataset::Variable(_) => None,
     }
 }
@@ -149,7 +148,7 @@ impl Speller<'_> {
         let column = self.plan.column(id);
         match (self.stored(id), &column.definition) {
             (Some((Dataset::Table(_, table), name)), _) => Digest::EMPTY.with_text(table).with_text(name),
-            (Some((Dataset::Files(_) | Dataset::Result, name)), _) => Digest::EMPTY.with_text("").with_text(name),
+            (Some((Dataset::Files(_) | Dataset::Result(_), name)), _) => Digest::EMPTY.with_text("").with_text(name),
             (_, Definition::Unknown) => Digest::EMPTY.with_text("?"),
             _ => self
                 .digests

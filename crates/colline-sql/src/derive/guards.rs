@@ -16,7 +16,7 @@ impl StatementLineage {
             let decides_values = is_assignment && control.choice != Choice::Rows && !write.columns.is_empty();
             // What a routine assigns after it may have ended matters only to its caller, or to what it writes later.
             let early_exit = control.early_exit.filter(|_| !decides_values || control.choice == Choice::Outputs);
-            let entry = entry.filter(|_| !is_assignment && write.target != Dataset::Result);
+            let entry = entry.filter(|_| !is_assignment && !write.target.is_result());
             for (guard, conditions) in [(control.guard, &control.conditions[..]), (early_exit, &[]), (entry, &[])] {
                 let Some(guard) = guard.filter(|guard| write.target != Dataset::Variable(*guard)) else { continue };
                 let reading = Reading { dataset: Dataset::Variable(guard), after_write: false };

@@ -223,7 +223,7 @@ fn write_lineage(
 }
 
 fn result_types(plan: &Plan, write: &Write) -> Vec<Option<Text>> {
-    if write.target != Dataset::Result {
+    if !write.target.is_result() {
         return Vec::new();
     }
     // The graph passes a type along copies as it is written.

@@ -174,9 +174,7 @@ fn actions(outcome: &Outcome) -> Vec<(Action, Dataset)> {
 /// Whether a write builds its table, and does not only declare it or change it by its own rows.
 fn builds(outcome: &Outcome, write: &WriteLineage) -> bool {
     let is_another = |input: &Dataset| *input != write.target && !matches!(input, Dataset::Variable(_));
-    outcome.builds
-        || write.target == Dataset::Result
-        || (has_edges(write) && outcome.lineage.inputs.iter().any(is_another))
+    outcome.builds || write.target.is_result() || (has_edges(write) && outcome.lineage.inputs.iter().any(is_another))
 }
 
 impl Assembly<'_> {
@@ -226,6 +224,7 @@ impl Assembly<'_> {
         let unit = first.unit;
         let mut diagnostics = UnitDiagnostics::new(unit);
         let mut model_job = None;
+        let mut placed_jobs = Vec::new();
         for (position, (mut outcome, statement)) in outcomes.statements.into_iter().zip(&unit.statements).enumerate() {
             let source = Source { id: first.id + position, ..first };
             let job = statement.job.as_ref().map(JobName::text);
@@ -235,7 +234,7 @@ impl Assembly<'_> {
             if let Some(name) = &job {
                 self.add_job(name.clone(), &mut outcome, source);
             }
-            let written: Vec<Dataset> = match outcome.problems.is_empty() {
+            let written: Vec<Dataset> = match outcome.problems.is_empty() && unit.unit.remarks.is_empty() {
                 true => Vec::new(),
                 false => outcome.lineage.writes.iter().map(|write| write.target.clone()).collect(),
             };
@@ -245,7 +244,15 @@ impl Assembly<'_> {
             }
             // Where a statement names no table, nothing says which answers its problems touch.
             let names_table = outcome.lineage.inputs.iter().chain(&written).any(|dataset| shown_id(dataset).is_some());
-            diagnostics.add_problems(outcome.problems, job.as_ref().filter(|_| names_table));
+            let job = if names_table { job } else { None };
+            diagnostics.add_problems(outcome.problems, job.as_ref());
+            if !unit.unit.remarks.is_empty() {
+                placed_jobs.extend(job.map(|job| (outcome.at, job)));
+            }
+        }
+        if !unit.unit.remarks.is_empty() {
+            placed_jobs.sort();
+            diagnostics.add_remarks(&placed_jobs);
         }
         if let Some(job) = self.add_declared_tables(unit, model_job) {
             diagnostics.add_of_model(&job);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::parsed::ParsedUnit;
 use crate::limits::MAX_STATEMENT_DIAGNOSTICS;
-use crate::problem::Problem;
+use crate::problem::{Offset, Problem};
 
 pub(super) struct UnitDiagnostics<'u> {
     unit: &'u ParsedUnit,
@@ -33,10 +33,7 @@ impl<'u> UnitDiagnostics<'u> {
             if self.unit.unit.is_hook && diagnostic.category == Category::Syntax {
                 diagnostic = Diagnostic::of(DiagnosticCode::UnreadHook, "a hook").with_detail(diagnostic.to_string());
             }
-            // Code that was not read can touch any table, whatever its statement names.
-            let is_unread =
-                matches!(diagnostic.code, Some(DiagnosticCode::UnknownProcedure | DiagnosticCode::DynamicSql));
-            diagnostic.job = if is_unread { None } else { job.cloned() };
+            diagnostic.job = if hides_tables(&diagnostic) { None } else { job.cloned() };
             diagnostic.file = self.unit.unit.path.clone();
             diagnostic.line = Some(start.line);
             diagnostic.column = Some(start.column);
@@ -48,6 +45,35 @@ impl<'u> UnitDiagnostics<'u> {
                 diagnostic.end_column = Some(end.column);
             }
             self.listed.push(diagnostic);
+        }
+    }
+
+    /// Adds the reader's remarks. `jobs` has the offset and the job of each statement that names a table, in order.
+    pub(super) fn add_remarks(&mut self, jobs: &[(Offset, Text)]) {
+        let remarks = &self.unit.unit.remarks;
+        let explained: FxHashSet<&str> = remarks.iter().filter_map(|it| it.diagnostic.reference.as_deref()).collect();
+        let is_explained = |name: &str| {
+            let placeholders = name.match_indices("${").map(|(start, _)| &name[start..]);
+            placeholders.filter_map(|rest| rest.split_inclusive('}').next()).any(|it| explained.contains(it))
+        };
+        self.listed.retain(|diagnostic| {
+            diagnostic.code != Some(DiagnosticCode::MissingVariable)
+                || !diagnostic.reference.as_deref().is_some_and(is_explained)
+        });
+        let mut seen = FxHashSet::default();
+        for remark in remarks {
+            let passed = jobs.partition_point(|(at, _)| *at as usize <= remark.in_unit);
+            let place = self.unit.position_in_file(remark.in_file);
+            let mut diagnostic = remark.diagnostic.clone();
+            if !hides_tables(&diagnostic) {
+                diagnostic.job = jobs.get(passed.saturating_sub(1)).map(|(_, job)| job.clone());
+            }
+            diagnostic.file = self.unit.unit.path.clone();
+            diagnostic.line = Some(place.line);
+            diagnostic.column = Some(place.column);
+            if seen.insert((diagnostic.job.clone(), diagnostic.reference.clone(), diagnostic.detail.clone())) {
+                self.listed.push(diagnostic);
+            }
         }
     }
 
@@ -72,4 +98,9 @@ impl<'u> UnitDiagnostics<'u> {
             diagnostic.job.get_or_insert_with(|| job.clone());
         }
     }
+}
+
+/// Code that was not read can touch any table, whatever its statement names.
+fn hides_tables(diagnostic: &Diagnostic) -> bool {
+    matches!(diagnostic.code, Some(DiagnosticCode::UnknownProcedure | DiagnosticCode::DynamicSql))
 }

@@ -79,8 +79,7 @@ impl ParsedUnit {
 /// The id of a dataset's node. A variable has none that is shown.
 pub(super) fn shown_id(dataset: &Dataset) -> Option<Text> {
     match dataset {
-        Dataset::Table(_, node) => Some(node.clone()),
-        Dataset::Result => Some(marker::RESULT.into()),
+        Dataset::Table(_, node) | Dataset::Result(node) => Some(node.clone()),
         Dataset::Files(_) => Some(marker::FILE.into()),
         Dataset::Variable(_) => None,
     }

@@ -19,7 +19,7 @@ use super::parsed::ParsedUnit;
 use super::schedule::{FinalDefinition, Scheduler};
 use super::shortcut::Shortcut;
 use super::tables::{TableIds, Tables};
-use super::{Depth, Plans, Settings, Unit};
+use super::{Depth, Plans, Settings, Unit, reports};
 use crate::name::Name;
 
 /// Below this many units a patch is always tried. Above it, one that takes over half of them would save nothing.
@@ -143,6 +143,7 @@ impl Linker {
             self.patching = None;
         }
         work.units_parsed += self.define_file_models();
+        self.name_reports();
         let mut fresh: Vec<&mut ParsedUnit> = self.units.iter_mut().filter(|unit| !unit.has_been_linked).collect();
         fresh.par_iter_mut().for_each(|unit| unit.outline());
 
@@ -189,7 +190,8 @@ impl Linker {
         }
 
         // A reader that has read its files again gives equal units at other addresses.
-        let identity = |unit: &Unit| (unit.path.clone(), unit.model.as_ref().map(|model| model.id.clone()));
+        let identity =
+            |unit: &Unit| (unit.path.clone(), unit.task.clone(), unit.model.as_ref().map(|model| model.id.clone()));
         let unclaimed = (0..self.units.len()).filter(|position| !is_kept[*position]);
         let mut by_identity: FxHashMap<_, usize> =
             unclaimed.map(|position| (identity(&self.units[position].unit), position)).collect();
@@ -214,7 +216,10 @@ impl Linker {
 
     /// Names each file's bare query. Gives how many files had to be parsed again, as their model takes another name.
     fn define_file_models(&mut self) -> usize {
-        let names = || self.units.iter().map(|unit| unit.file_model.as_ref().map(|model| &model.name[..]));
+        fn name_from_file(unit: &ParsedUnit) -> Option<&[Name]> {
+            unit.file_model.as_ref().filter(|model| model.is_named_after_file).map(|model| &model.name[..])
+        }
+        let names = || self.units.iter().map(name_from_file);
         let mut counts: FxHashMap<&[Name], usize> = FxHashMap::default();
         names().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
         let are_shared: Vec<bool> = names().map(|name| name.is_some_and(|name| counts[name] > 1)).collect();
@@ -233,6 +238,16 @@ impl Linker {
             unit.define_file_model(is_shared);
         }
         parsed_again
+    }
+
+    /// Gives each report its id. One that takes another id is bound again.
+    fn name_reports(&mut self) {
+        let first_numbers = reports::first_numbers(&self.units);
+        for (unit, first_number) in self.units.iter_mut().zip(first_numbers) {
+            if unit.name_reports(first_number) && unit.has_been_linked {
+                self.are_lookups_current = false;
+            }
+        }
     }
 
     /// A catalog's view is one more unit, which can name further views. Gives how many of them were parsed.

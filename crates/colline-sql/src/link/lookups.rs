@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use colline_graph::{Column, Text, lost_spelling};
+use colline_graph::{Text, lost_spelling};
 use rustc_hash::FxHashMap;
 
 use super::outline::QualifiedName;
@@ -44,11 +44,6 @@ impl Lookups {
 
 impl Found {
     fn new(table: CatalogTable, rules: &Rules) -> Self {
-        let column = |column: Column| {
-            let mut listed = SchemaColumn::new(Name::listed(&column.name, rules));
-            listed.declare_type(column.data_type, rules);
-            SchemaColumn { label: column.label, not_null: column.not_null, ..listed }
-        };
         let documented = table.documented.iter().map(|name| Name::listed(name, rules)).collect();
         let mut keys = table.keys;
         for key in &mut keys {
@@ -59,7 +54,7 @@ impl Found {
                 *name = Name::listed(name, rules).text;
             }
         }
-        let columns = table.columns.into_iter().map(column).collect();
+        let columns = table.columns.into_iter().map(|column| SchemaColumn::listed(column, rules)).collect();
         let mut schema = Schema { columns, keys: keys.into_iter().collect(), documented, ..Schema::default() };
         if schema.columns.is_empty() {
             schema.open();

@@ -22,6 +22,7 @@ mod outline;
 mod outputs;
 mod parsed;
 mod plans;
+mod reports;
 mod schedule;
 mod session;
 mod shared_rows;
@@ -44,7 +45,7 @@ pub use outputs::{NamedColumns, named_columns, output_columns};
 pub use plans::Plans;
 pub(crate) use plans::{Planned, changes_own_rows};
 pub use source_map::{Anchor, SourceMap};
-pub use unit::{Model, Unit};
+pub use unit::{BareQueries, Model, Remark, Unit};
 
 use crate::limits::WORKER_STACK_BYTES;
 use crate::{Catalog, Dialect};

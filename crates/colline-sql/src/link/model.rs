@@ -4,7 +4,7 @@ use colline_graph::{DiagnosticCode, Text};
 
 use super::parsed::ParsedUnit;
 use super::session::Session;
-use super::{Model, Settings, Unit};
+use super::{BareQueries, Model, Settings, Unit};
 use crate::name::{Name, dotted, parse_dotted};
 use crate::parse::{Setting, parse_among_others};
 use crate::problem::Problem;
@@ -14,24 +14,34 @@ use crate::syntax::{
     WriteKind,
 };
 
-/// A file that holds one bare query is a model named after the file. Where files share a name, each takes its path.
+/// A file that holds one bare query is a model, named by its unit or else after the file. Where files share a name, each
+/// takes its path.
 pub(super) struct FileModel {
     /// The position of the query among the file's statements.
     statement: usize,
-    /// From the file's own name.
+    /// That of the same query, as a template gives it under other conditions.
+    pub other_rendering: Option<usize>,
     pub name: Vec<Name>,
-    /// Whether another file has that name too. It is not known until the query is made the model's definition.
+    /// The name is from the file's own, which another file may have too.
+    pub is_named_after_file: bool,
+    /// Whether another file has that name. It is not known until the query is made the model's definition.
     pub is_name_shared: Option<bool>,
 }
 
 impl FileModel {
     pub(super) fn find(unit: &Unit, statements: &[Statement], rules: &Rules) -> Option<Self> {
-        if unit.model.is_some() || unit.is_hook {
+        let is_report = unit.table.is_none() && matches!(unit.bare_queries, BareQueries::Reports(_));
+        if unit.model.is_some() || unit.is_hook || is_report {
             return None;
         }
-        let statement = lone_query(statements)?;
-        let name = name_of_file(unit.stem()?.rsplit('/').next()?, rules);
-        Some(Self { statement, name, is_name_shared: None })
+        let certain = statements.iter().take_while(|it| !unit.is_conditional_at(it.at as usize)).count();
+        let statement = lone_query(&statements[..certain])?;
+        let other_rendering = lone_query(&statements[certain..]).map(|position| certain + position);
+        let name = match &unit.table {
+            Some(table) => parse_dotted(table, rules, Name::unquoted),
+            None => name_of_file(unit.stem()?.rsplit('/').next()?, rules),
+        };
+        Some(Self { statement, other_rendering, name, is_named_after_file: unit.table.is_none(), is_name_shared: None })
     }
 }
 
@@ -41,13 +51,34 @@ impl ParsedUnit {
         let Some(model) = &mut self.file_model else { return };
         let Some(statement) = &mut self.statements[model.statement].syntax else { return };
         model.is_name_shared = Some(is_name_shared);
-        if !is_name_shared {
-            return define_by_own_query(statement, model.name.clone());
+        let mut name = model.name.clone();
+        if is_name_shared {
+            let detail = "several files have this name, so each model takes its path, and readers are not linked";
+            let problem = Problem::new(DiagnosticCode::DuplicateModel, "a model's name", detail, statement.at);
+            statement.problems.push(problem.about(dotted(&model.name)));
+            name = name_of_file(self.unit.stem().unwrap_or_default(), self.naming.rules);
         }
-        let detail = "several files have this name, so each model takes its path, and readers are not linked";
-        let problem = Problem::new(DiagnosticCode::DuplicateModel, "a model's name", detail, statement.at);
-        statement.problems.push(problem.about(dotted(&model.name)));
-        define_by_own_query(statement, name_of_file(self.unit.stem().unwrap_or_default(), self.naming.rules));
+        define_by_own_query(statement, name.clone());
+        if let Some(other) = model.other_rendering.and_then(|position| self.statements[position].syntax.as_mut()) {
+            define_by_later_run(other, name);
+        }
+    }
+
+    /// Whether it defines one table by two queries, as an incremental model does.
+    pub(super) fn has_later_run(&self) -> bool {
+        self.unit.model.as_ref().is_some_and(|model| model.later_runs_from.is_some())
+            || self.file_model.as_ref().is_some_and(|model| model.other_rendering.is_some())
+    }
+
+    /// Whether this node is the table that the unit's declared columns are of.
+    pub(super) fn declares_columns_of(&self, node: &Text) -> bool {
+        if self.unit.columns.is_empty() {
+            return false;
+        }
+        let Some(table) = self.unit.model.as_ref().map(|model| &model.relation).or(self.unit.table.as_ref()) else {
+            return self.file_model.is_some();
+        };
+        self.naming.in_namespace(table_id(table, &self.settings)).eq_ignore_ascii_case(node)
     }
 }
 
@@ -70,10 +101,8 @@ impl Model {
         let defining = |text: &str, setting: Setting, is_later_run: bool| {
             let mut script = parse_among_others(text, settings.dialect, &settings.variables, setting);
             if let Some(statement) = script.statements.iter_mut().rfind(|statement| is_bare_query(statement)) {
-                define_by_own_query(statement, parts.clone());
-                if let StatementKind::Create(create) = &mut statement.kind {
-                    create.if_not_exists = is_later_run;
-                }
+                let define = if is_later_run { define_by_later_run } else { define_by_own_query };
+                define(statement, parts.clone());
             }
             script
         };
@@ -111,13 +140,21 @@ fn lone_query(statements: &[Statement]) -> Option<usize> {
     is_bare_query(statement).then_some(position)
 }
 
-fn is_bare_query(statement: &Statement) -> bool {
+pub(super) fn is_bare_query(statement: &Statement) -> bool {
     statement.flow.routine == 0 && statement.kind.is_bare_query()
 }
 
 fn define_by_own_query(statement: &mut Statement, parts: Vec<Name>) {
     if let StatementKind::Query(query) = std::mem::replace(&mut statement.kind, StatementKind::Unreadable) {
         make_model(statement, parts, *query, Vec::new());
+    }
+}
+
+fn define_by_later_run(statement: &mut Statement, parts: Vec<Name>) {
+    define_by_own_query(statement, parts);
+    statement.flow.conditional = false;
+    if let StatementKind::Create(create) = &mut statement.kind {
+        create.if_not_exists = true;
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) struct Datasets<'d> {
     /// The position of the entry of each table by its id, and then of the two markers.
     positions: Vec<Option<usize>>,
     variables: FxHashMap<VariableId, usize>,
+    reports: FxHashMap<Text, usize>,
 }
 
 #[derive(Default)]
@@ -57,14 +58,22 @@ pub(super) struct Entry<'d> {
 impl<'d> Datasets<'d> {
     pub(super) fn new(tables: &'d Tables, definitions: &'d [Option<FinalDefinition>]) -> Self {
         let positions = vec![None; tables.id_limit() + 2];
-        Self { entries: Vec::new(), tables, definitions, positions, variables: FxHashMap::default() }
+        Self {
+            entries: Vec::new(),
+            tables,
+            definitions,
+            positions,
+            variables: FxHashMap::default(),
+            reports: FxHashMap::default(),
+        }
     }
 
     pub(super) fn entry(&mut self, dataset: &Dataset) -> &mut Entry<'d> {
         let (place, id) = match dataset {
             Dataset::Table(id, _) => return self.table_entry(*id),
             Dataset::Variable(variable) => return self.variable_entry(*variable),
-            Dataset::Result => (self.tables.id_limit(), marker::RESULT),
+            Dataset::Result(id) if id != marker::RESULT => return self.report_entry(id),
+            Dataset::Result(_) => (self.tables.id_limit(), marker::RESULT),
             Dataset::Files(_) => (self.tables.id_limit() + 1, marker::FILE),
         };
         self.entry_at(place, || Entry { id: id.into(), ..Entry::default() })
@@ -94,6 +103,14 @@ impl<'d> Datasets<'d> {
     fn entry_at(&mut self, place: usize, new: impl FnOnce() -> Entry<'d>) -> &mut Entry<'d> {
         let position = *self.positions[place].get_or_insert_with(|| {
             self.entries.push(new());
+            self.entries.len() - 1
+        });
+        &mut self.entries[position]
+    }
+
+    fn report_entry(&mut self, id: &Text) -> &mut Entry<'d> {
+        let position = *self.reports.entry(id.clone()).or_insert_with(|| {
+            self.entries.push(Entry { id: id.clone(), ..Entry::default() });
             self.entries.len() - 1
         });
         &mut self.entries[position]

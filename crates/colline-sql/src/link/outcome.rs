@@ -130,7 +130,7 @@ impl Bound {
         let model = unit.unit.model.as_ref();
         let analysed = Problem::guard(statement.at, || {
             let bound = bind(statement, &context.tables, &context.callees, text, unit.naming.rules);
-            (derive(&bound.plan, model.is_some_and(|model| model.later_runs_from.is_some())), bound)
+            (derive(&bound.plan, unit.has_later_run()), bound)
         });
         let (lineage, BoundStatement { mut plan, mut schemas, problems }) = match analysed {
             Ok(analysed) => analysed,
@@ -147,6 +147,11 @@ impl Bound {
         }
         if model.is_some_and(|model| model.is_open) {
             schemas.iter_mut().for_each(|(_, schema)| schema.open());
+        }
+        for (id, schema) in &mut schemas {
+            if context.tables.iter().any(|table| table.id == *id && unit.declares_columns_of(&table.node)) {
+                schema.close_with(&unit.unit.columns, unit.naming.rules);
+            }
         }
         bound.outcome.lineage = lineage;
         bound.outcome.add_control(statement, context);
@@ -296,7 +301,9 @@ impl ParsedUnit {
 
     /// The positions of the statements of a model's first build and of its later runs, if it has both.
     pub(super) fn two_runs(&self) -> Option<(usize, usize)> {
-        self.unit.model.as_ref()?;
+        if self.unit.model.is_none() && !self.has_later_run() {
+            return None;
+        }
         let mut queries = self.outcomes().filter(|(_, outcome)| outcome.builds);
         let (first_position, first) = queries.next()?;
         let (later_position, later) = queries.next_back()?;

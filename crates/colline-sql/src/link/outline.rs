@@ -4,10 +4,11 @@
 
 use std::sync::Arc;
 
-use colline_graph::Text;
+use colline_graph::{DiagnosticCode, Text};
 
 use super::session::Session;
 use crate::name::{Name, dotted, lower};
+use crate::problem::{Offset, Problem};
 use crate::rules::{Folding, Rules};
 use crate::syntax::{Element, Mention, Statement, StatementKind};
 
@@ -34,6 +35,8 @@ pub(super) struct OutlinedMention {
     pub is_cte: bool,
     /// An INSERT, UPDATE, DELETE or MERGE changes it.
     pub is_written: bool,
+    /// It holds a placeholder that has no value, or is only known when the statement runs.
+    pub is_unfilled: bool,
 }
 
 /// What a statement does to a table's definition.
@@ -101,6 +104,15 @@ impl Outline {
     pub(super) fn new(statement: &Statement, session: &Session, naming: &Naming) -> Self {
         let mut mentions: Box<[OutlinedMention]> =
             statement.mentions.iter().map(|mention| outline_mention(mention, session, naming)).collect();
+        let is_unfilled = |problem: &&Problem| {
+            matches!(problem.diagnostic.code, Some(DiagnosticCode::MissingVariable | DiagnosticCode::RuntimeName))
+        };
+        let mut unfilled: Vec<Offset> = statement.problems.iter().filter(is_unfilled).map(|it| it.at).collect();
+        unfilled.sort_unstable();
+        for (outlined, mention) in mentions.iter_mut().zip(&statement.mentions) {
+            let next = unfilled.get(unfilled.partition_point(|at| *at < mention.span.start));
+            outlined.is_unfilled = next.is_some_and(|at| mention.span.contains(at));
+        }
         let mut runs_later = statement.flow.routine > 0;
         // Naming a table only to create it, empty it or refer to it in a key must not make a cycle.
         match &statement.kind {
@@ -172,6 +184,7 @@ impl OutlinedMention {
             needs_schema: false,
             is_cte: false,
             is_written: false,
+            is_unfilled: false,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use colline_graph::{DiagnosticCode, Excerpt, Position, Text, marker};
+use colline_graph::{DiagnosticCode, Excerpt, Position, Text};
 use rustc_hash::FxHashSet;
 
 use super::binary::is_binary;
@@ -13,6 +13,7 @@ use super::model::{FileModel, make_model};
 use super::order::SortKey;
 use super::outcome::Bound;
 use super::outline::{Naming, Outline, OutlinedMention};
+use super::reports::Reports;
 use super::session::Session;
 use super::source_map::LineIndex;
 use super::tables::Table;
@@ -43,6 +44,8 @@ pub(super) struct ParsedUnit {
     pub superseded: FxHashSet<u32>,
     /// Set if it is a file that holds one bare query.
     pub file_model: Option<FileModel>,
+    /// Set if it has other bare queries, which may each get a node.
+    pub reports: Option<Reports>,
     /// It was among the units of an earlier link.
     pub has_been_linked: bool,
     /// For a model, its own table, and then the tables that it depends on and that its SQL does not name.
@@ -98,17 +101,23 @@ impl ParsedUnit {
         let refusal = refusal(&unit.text, &settings);
         let file_lines = if refusal.is_some() { LineIndex::default() } else { LineIndex::new(file_text(&unit)) };
         let setting = Setting { serial: serial as u32, first_number: 0, instances };
-        let Script { statements, routines } = match (refusal, &unit.model) {
+        let Script { mut statements, routines } = match (refusal, &unit.model) {
             (Some(refusal), _) => Script { statements: vec![Statement::unreadable(refusal)], routines: Vec::new() },
             (None, Some(model)) => model.script(&unit.text, &settings, setting),
             (None, None) => parse_among_others(&unit.text, settings.dialect, &settings.variables, setting),
         };
+        for statement in &mut statements {
+            statement.flow.conditional |= unit.is_conditional_at(statement.at as usize);
+            statement.task = statement.task.take().or_else(|| unit.task.clone());
+        }
         let namespace = settings.namespace.as_deref().filter(|namespace| *namespace != shared.namespace());
+        let file_model = FileModel::find(&unit, &statements, settings.dialect.rules());
         Self {
             naming: Naming { rules: settings.dialect.rules(), namespace: namespace.map(Into::into) },
             serial,
             sort_key: SortKey::of(&unit),
-            file_model: FileModel::find(&unit, &statements, settings.dialect.rules()),
+            reports: Reports::find(&unit, &statements, file_model.is_some()),
+            file_model,
             statements: statements.into_iter().map(LinkedStatement::new).collect(),
             routines,
             has_instances: !instances.is_empty(),
@@ -163,15 +172,7 @@ impl ParsedUnit {
         if Arc::ptr_eq(&self.unit, unit) {
             return true;
         }
-        let is_same_model = match (&self.unit.model, &unit.model) {
-            (Some(old), Some(new)) => old.is_read_like(new),
-            (old, new) => old == new,
-        };
-        if !is_same_model
-            || self.unit.text != unit.text
-            || self.unit.defaults != unit.defaults
-            || self.unit.is_hook != unit.is_hook
-        {
+        if !self.unit.is_read_like(unit) {
             return false;
         }
         if self.unit != *unit {
@@ -218,6 +219,11 @@ impl ParsedUnit {
         }
     }
 
+    /// The place of an offset in the user's file.
+    pub(super) fn position_in_file(&self, offset: usize) -> Position {
+        self.file_lines.position(file_text(&self.unit), offset)
+    }
+
     /// The place in the user's file just after the text that ends at this offset, if that text is the file's own.
     pub(super) fn end_position(&self, end: Offset) -> Option<Position> {
         let Some(map) = &self.unit.source_map else { return Some(self.position(end)) };
@@ -227,8 +233,7 @@ impl ParsedUnit {
 
     /// The place in the user's file at which the unit's source starts.
     pub(super) fn start(&self) -> Position {
-        let offset = self.unit.source_map.as_ref().map_or(0, |map| map.start);
-        self.file_lines.position(file_text(&self.unit), offset)
+        self.position_in_file(self.unit.source_map.as_ref().map_or(0, |map| map.start))
     }
 
     /// The line of the job of a statement that starts at this offset. A model starts where its source does.
@@ -260,8 +265,7 @@ impl ParsedUnit {
         let script = model.map(|model| model.id.clone()).or(self.unit.path.clone());
         let placed = |(write, excerpt): (&Write, Excerpt)| {
             let table = match &write.target {
-                Dataset::Table(_, node) => node.clone(),
-                Dataset::Result => marker::RESULT.into(),
+                Dataset::Table(_, node) | Dataset::Result(node) => node.clone(),
                 Dataset::Files(_) | Dataset::Variable(_) => return None,
             };
             Some((table, Excerpt { script: script.clone(), line, ..excerpt }))

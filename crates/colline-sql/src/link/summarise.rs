@@ -94,7 +94,7 @@ impl Summariser<'_> {
             };
             // A table variable is in the graph, and so takes the arguments as any table does.
             let is_shown = !matches!(write.target, Dataset::Variable(_));
-            if (!is_own || is_shown) && !(write.target == Dataset::Result && self.routine.is_function()) {
+            if (!is_own || is_shown) && !(write.target.is_result() && self.routine.is_function()) {
                 self.has_effects = true;
                 self.note_passed(&holding);
             }

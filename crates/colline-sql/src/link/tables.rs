@@ -47,7 +47,7 @@ pub(super) struct TableIds(FxHashMap<(Text, Owner), TableId>);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Owner {
     Everyone,
-    /// A temporary table belongs to the unit that has this serial number.
+    /// A temporary table belongs to the unit that has this serial number, and a name with no value to that unit's file.
     Unit(usize),
     /// The name is a CTE's, and its table is only a stand-in.
     Query,
@@ -136,6 +136,8 @@ struct Usage<'u> {
     created_as: Option<&'u QualifiedName>,
     /// The positions of the units that create a temporary table by this name.
     temporary_in: FxHashSet<usize>,
+    /// For each file in which it holds a placeholder with no value, the position of the first such unit.
+    unfilled_in: FxHashMap<&'u Text, usize>,
     last_user: Option<usize>,
     user_count: usize,
     /// Its table, once that is known to be the same in every unit.
@@ -171,6 +173,14 @@ impl<'r> Resolver<'r, '_> {
         if let Effect::Creates { temporary: true, .. } = mention.effect {
             usage.temporary_in.insert(unit);
         }
+        // A project gives a variable one value, while each script can be run with its own.
+        let user = &self.units[unit].unit;
+        if mention.is_unfilled
+            && user.project.is_none()
+            && let Some(file) = &user.path
+        {
+            usage.unfilled_in.entry(file).or_insert(unit);
+        }
     }
 
     fn resolve(&mut self, mention: &'r OutlinedMention, unit: usize) -> TableId {
@@ -191,15 +201,20 @@ impl<'r> Resolver<'r, '_> {
         let has_temporaries = usage.is_some_and(|usage| !usage.temporary_in.is_empty());
         let is_created =
             is_own_temporary || (!has_temporaries && usage.is_some_and(|usage| usage.created_as.is_some()));
-        let needs_suffix = is_own_temporary && usage.is_some_and(|usage| usage.is_shared(name));
+        let is_unfilled_in_several = usage.is_some_and(|usage| usage.unfilled_in.len() > 1);
+        let owning_unit = match (usage, &self.units[unit].unit.path) {
+            (Some(usage), _) if is_own_temporary && usage.is_shared(name) => Some(unit),
+            (Some(usage), Some(file)) if is_unfilled_in_several => usage.unfilled_in.get(file).copied(),
+            _ => None,
+        };
         let spelled = usage.and_then(|usage| usage.created_as).unwrap_or(name);
-        let owner = if needs_suffix { Owner::Unit(self.units[unit].serial) } else { Owner::Everyone };
+        let owner = owning_unit.map_or(Owner::Everyone, |unit| Owner::Unit(self.units[unit].serial));
         let id = self.id(&name.key, owner);
         if self.tables[id.0 as usize].is_none() {
             let user = &self.units[unit];
             let temporary = is_own_temporary || spelled.parts[0].text.starts_with(['#', '@']);
             let mut node = spelled.id.clone();
-            if needs_suffix {
+            if owning_unit.is_some() {
                 node = format!("{node}@{}", user.unit.stem().unwrap_or("stdin")).into();
             }
             self.tables[id.0 as usize] = Some(Table {
@@ -213,7 +228,10 @@ impl<'r> Resolver<'r, '_> {
                 first_user: unit,
             });
         }
-        if !has_temporaries && let Some(usage) = self.usages.get_mut(name.key.as_str()) {
+        if !has_temporaries
+            && !is_unfilled_in_several
+            && let Some(usage) = self.usages.get_mut(name.key.as_str())
+        {
             usage.table = Some(id);
         }
         id

@@ -1,8 +1,9 @@
 //! What a reader gives the linker: a piece of SQL, and all that the reader knows about it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use colline_graph::{Diagnostic, Text};
+use colline_graph::{Column, Diagnostic, Text};
 
 use super::{Settings, SourceMap};
 
@@ -22,6 +23,39 @@ pub struct Unit {
     pub project: Option<Text>,
     /// It is run around a model's build. A query in it defines no table, and what cannot be parsed may be any command.
     pub is_hook: bool,
+    /// Where the rows of its bare queries go, if it is no model.
+    pub bare_queries: BareQueries,
+    /// The table that it is meant to build, as SQL spells it. If it is one bare query, that defines the table.
+    pub table: Option<String>,
+    /// All the columns that are declared for the table that it builds. They close a query that leaves its own open.
+    pub columns: Vec<Column>,
+    /// The task that runs it, which names its jobs.
+    pub task: Option<Text>,
+    /// The parts of the text that may not run, in order. One can be another rendering of the query before it.
+    pub conditional: Vec<Range<usize>>,
+    /// What its reader could not work out, in the order of the text.
+    pub remarks: Vec<Remark>,
+}
+
+/// Where the rows of a unit's bare queries go.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum BareQueries {
+    /// A file's only query is a model named after the file. Any other goes to `__result__`.
+    #[default]
+    Result,
+    /// As `Result`, unless the analysis has several such other queries. Each is then a report, with a node of its own.
+    ReportsIfSeveral,
+    /// Each is a report, whose id starts with this.
+    Reports(Text),
+}
+
+/// A reader's diagnostic about one place of a unit. It takes the job of the statement that is there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remark {
+    pub in_unit: usize,
+    pub in_file: usize,
+    /// If its reference is a placeholder, it explains that, and the parser's own diagnostic is left out.
+    pub diagnostic: Diagnostic,
 }
 
 /// Says that a unit is the query of a table that something else, such as dbt, builds.
@@ -57,6 +91,29 @@ impl Unit {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Self { path: path.map(Into::into), text, ..Self::default() }
+    }
+
+    /// Whether the two are parsed and bound alike.
+    pub(super) fn is_read_like(&self, other: &Self) -> bool {
+        let is_same_model = match (&self.model, &other.model) {
+            (Some(model), Some(other)) => model.is_read_like(other),
+            (model, other) => model == other,
+        };
+        is_same_model
+            && self.text == other.text
+            && self.defaults == other.defaults
+            && self.is_hook == other.is_hook
+            && self.bare_queries == other.bare_queries
+            && self.table == other.table
+            && self.columns == other.columns
+            && self.task == other.task
+            && self.conditional == other.conditional
+    }
+
+    /// Whether the text at this offset may not run.
+    pub(super) fn is_conditional_at(&self, offset: usize) -> bool {
+        let passed = self.conditional.partition_point(|part| part.end <= offset);
+        self.conditional.get(passed).is_some_and(|part| part.contains(&offset))
     }
 
     /// Whether what it defines can be read from a unit of this project.

@@ -59,6 +59,7 @@ impl Walker {
             flow: self.flow(),
             control,
             task: self.routines.last().and_then(|routine| routine.task.clone()),
+            report: None,
             trigger,
             hazard: state.hazard.take(),
             problems: std::mem::take(&mut state.problems),

@@ -58,4 +58,5 @@ pub(crate) use guards::CONDITION;
 pub(crate) use masking::without_credentials;
 pub use masking::{mask_credentials, mask_in_expression, mask_script};
 pub(crate) use script::{Setting, parse_among_others, parse_script};
+pub use source::placeholder_names;
 pub(crate) use written::{filled, on_one_line, qualifiers_of_columns};

@@ -79,7 +79,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn report_placeholder(&self) {
-        let detail = "this placeholder has no value; give one with --var NAME=VALUE";
+        let name = super::placeholder_names(self.text()).into_iter().next().unwrap_or("NAME");
+        let detail = format!("this placeholder has no value; give one with --var {name}=VALUE");
         let problem = Problem::new(colline_graph::DiagnosticCode::MissingVariable, "", detail, self.span());
         self.state().problems.push(problem.about(self.text()));
     }

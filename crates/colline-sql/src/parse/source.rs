@@ -49,7 +49,7 @@ impl Source {
     pub(super) fn filled(script: &str, variables: &BTreeMap<String, String>, rules: &Rules) -> Self {
         let mut values: BTreeMap<String, &str> = BTreeMap::new();
         let given: BTreeMap<String, &str> =
-            variables.iter().map(|(name, value)| (name.to_lowercase(), &**value)).collect();
+            variables.iter().map(|(name, value)| (without_scope(name).to_lowercase(), &**value)).collect();
         let (mut text, mut anchors) = (String::with_capacity(script.len()), Vec::new());
         let mut fillings = Vec::new();
         let mut line_start = 0;
@@ -61,7 +61,7 @@ impl Source {
             {
                 let start = searched + found;
                 searched = start + 1;
-                let Some(found) = placeholder(line, start, rules) else { continue };
+                let Some(found) = placeholder(line, start, rules.braced_ampersands) else { continue };
                 let name = found.name.to_lowercase();
                 let Some(value) = given.get(&name).or(values.get(&name)) else { continue };
                 text.push_str(&line[copied..start]);
@@ -90,7 +90,30 @@ struct Placeholder<'a> {
     quote: &'static str,
 }
 
-fn placeholder<'l>(line: &'l str, start: usize, rules: &Rules) -> Option<Placeholder<'l>> {
+/// The names that `--var` must give to fill the placeholders of a table's name or an expression.
+pub fn placeholder_names(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    let mut searched = 0;
+    while let Some(distance) = text[searched..].find(['$', '{', ':', '%', '&']) {
+        let start = searched + distance;
+        searched = start + 1;
+        if let Some(found) = placeholder(text, start, false)
+            && !found.name.is_empty()
+            && found.name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter))
+        {
+            names.push(found.name);
+            searched = start + found.length;
+        }
+    }
+    names
+}
+
+/// The name without the scope that Hive or Airflow puts before it.
+fn without_scope(name: &str) -> &str {
+    ["hivevar:", "hiveconf:", "params.", "var.value."].iter().find_map(|scope| name.strip_prefix(scope)).unwrap_or(name)
+}
+
+fn placeholder(line: &str, start: usize, has_braced_ampersands: bool) -> Option<Placeholder<'_>> {
     const ENCLOSED: [(&str, &str, &str); 8] = [
         ("&{", "}", ""),
         ("${", "}", ""),
@@ -111,14 +134,13 @@ fn placeholder<'l>(line: &'l str, start: usize, rules: &Rules) -> Option<Placeho
         let inner = &nearby[..nearby.find(close)?];
         let name = inner.trim();
         let name = name.strip_prefix("var(").map_or(name, |call| call.trim_matches(['\'', '"', ')', ' ']));
-        let name =
-            ["hivevar:", "hiveconf:", "params."].iter().find_map(|scope| name.strip_prefix(scope)).unwrap_or(name);
+        let name = without_scope(name);
         return Some(Placeholder { name, length: open.len() + inner.len() + close.len(), quote });
     }
     let sigil = if rest.starts_with("&&") { 2 } else { 1 };
     let end = rest[sigil..].find(|letter| !is_name(letter)).map_or(rest.len(), |length| sigil + length);
     // In SQL*Plus a dot ends the name and is dropped: `&schema..orders`. SnowSQL has braces for that.
-    let dot = usize::from(!rules.braced_ampersands && rest.starts_with('&') && rest[end..].starts_with('.'));
+    let dot = usize::from(!has_braced_ampersands && rest.starts_with('&') && rest[end..].starts_with('.'));
     (!rest.starts_with('%')).then(|| Placeholder { name: &rest[sigil..end], length: end + dot, quote: "" })
 }
 

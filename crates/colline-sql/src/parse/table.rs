@@ -59,7 +59,8 @@ impl Reader<'_> {
     fn table_name_part(&mut self, parts: &mut Vec<Name>) -> Parsed<()> {
         if self.kind() == Kind::Placeholder
             || (self.kind() == Kind::QuotedName
-                && (self.text().contains("${") || self.text().contains("$(") || self.text().contains("{{")))
+                && (["${", "$(", "{{"].iter().any(|opening| self.text().contains(opening))
+                    || (self.rules.project_paths && self.text().contains('{'))))
         {
             self.report_placeholder();
         }

@@ -44,14 +44,17 @@ impl Plans {
                 || own.write.mode == Mode::Delete
                 || own.changes_rows()
         };
-        let writes_table = |own: &Runnable| matches!(own.write.target, Dataset::Table(..) | Dataset::Result);
+        let writes_table = |own: &Runnable| matches!(own.write.target, Dataset::Table(..) | Dataset::Result(_));
         writes.filter(|own| own.write.mode != Mode::Standing && writes_table(own) && reads_any(own)).collect()
     }
 }
 
 impl<'p> Runnable<'p> {
     pub fn table(&self) -> Text {
-        if let Dataset::Table(_, node) = &self.write.target { node.clone() } else { marker::RESULT.into() }
+        match &self.write.target {
+            Dataset::Table(_, node) | Dataset::Result(node) => node.clone(),
+            Dataset::Files(_) | Dataset::Variable(_) => marker::RESULT.into(),
+        }
     }
 
     fn changes_rows(&self) -> bool {

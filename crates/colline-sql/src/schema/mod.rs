@@ -85,6 +85,13 @@ impl SchemaColumn {
         }
     }
 
+    /// A column as a catalog lists it.
+    pub(crate) fn listed(column: Column, rules: &Rules) -> Self {
+        let mut listed = Self::new(Name::listed(&column.name, rules));
+        listed.declare_type(column.data_type, rules);
+        Self { label: column.label, not_null: column.not_null, ..listed }
+    }
+
     pub(crate) fn declare_type(&mut self, data_type: Option<Text>, rules: &Rules) {
         if let Some(text) = data_type {
             self.value_type = Type::read(&text, &rules.types);
@@ -114,6 +121,18 @@ impl Schema {
     pub(crate) fn open(&mut self) {
         if self.is_closed() {
             self.columns.push(SchemaColumn::new(Name::star()));
+        }
+    }
+
+    /// Puts the declared columns that it does not have yet in the place of its `*`.
+    pub(crate) fn close_with(&mut self, declared: &[Column], rules: &Rules) {
+        let Some(star) = self.position(&Name::star()) else { return };
+        self.columns.remove(star);
+        for column in declared {
+            let listed = SchemaColumn::listed(column.clone(), rules);
+            if self.position(&listed.name).is_none() {
+                self.columns.push(listed);
+            }
         }
     }
 

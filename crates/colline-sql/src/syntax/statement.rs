@@ -22,6 +22,8 @@ pub(crate) struct Statement {
     pub control: Option<Box<Control>>,
     /// The task or pipe that runs it.
     pub task: Option<Text>,
+    /// For a bare query, the id of the node of its rows, if they have one of their own.
+    pub report: Option<Text>,
     /// The table that `NEW`, `OLD`, `inserted` and `deleted` stand for.
     pub trigger: Option<Box<TriggerRows<TableName>>>,
     pub hazard: Option<Hazard>,
@@ -61,6 +63,7 @@ impl Statement {
             flow: Flow::default(),
             control: None,
             task: None,
+            report: None,
             trigger: None,
             hazard: None,
             problems: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub(crate) struct Block<'t> {
+pub struct Block<'t> {
     /// What follows the keyword in the opening tag: a name, and any parameters.
     pub header: &'t str,
     pub start: usize,
@@ -11,13 +11,13 @@ pub(crate) struct Block<'t> {
 }
 
 impl<'t> Block<'t> {
-    pub(crate) fn name(&self) -> &'t str {
+    pub fn name(&self) -> &'t str {
         self.header.split(|letter: char| letter == '(' || letter.is_whitespace()).next().unwrap_or_default()
     }
 }
 
 /// The outermost blocks that open with `keyword`.
-pub(crate) fn blocks<'t>(text: &'t str, keyword: &str) -> Vec<Block<'t>> {
+pub fn blocks<'t>(text: &'t str, keyword: &str) -> Vec<Block<'t>> {
     let (mut found, mut open) = (Vec::new(), Vec::<Tag>::new());
     for tag in (Tags { text, at: 0 }) {
         if tag.keyword == keyword {

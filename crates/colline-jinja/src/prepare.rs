@@ -14,13 +14,13 @@ use std::ops::Range;
 
 use minijinja::machinery::{Token, tokenize};
 
-pub(crate) const CALLEE_FILTER: &str = "__callee";
+pub const CALLEE_FILTER: &str = "__callee";
 
 /// minijinja compiles a chain of operators or of `elif`s by recursion, and does not bound it.
 const MAX_CHAIN: usize = 5_000;
 
 /// A template that is ready to compile. Its lines are those of the original.
-pub(crate) struct Prepared<'t> {
+pub struct Prepared<'t> {
     pub text: Cow<'t, str>,
     /// Pairs of offsets, here and in the original, after each edit.
     anchors: Vec<(usize, usize)>,
@@ -31,7 +31,7 @@ type Edit = (Range<usize>, Cow<'static, str>);
 
 impl<'t> Prepared<'t> {
     /// What does not tokenize is left as it is, for the compiler to report.
-    pub(crate) fn new(original: &'t str) -> Self {
+    pub fn new(original: &'t str) -> Self {
         // Jinja takes a no-break space for a space. As many plain ones keep the offsets.
         let is_odd_space = |letter: char| letter.is_whitespace() && !letter.is_ascii();
         if !original.is_ascii()
@@ -74,7 +74,7 @@ impl<'t> Prepared<'t> {
         Self { text: text.into(), anchors }
     }
 
-    pub(crate) fn original_offset(&self, offset: usize) -> usize {
+    pub fn original_offset(&self, offset: usize) -> usize {
         let next = self.anchors.partition_point(|(here, _)| *here <= offset);
         let (here, there) = next.checked_sub(1).map_or((0, 0), |last| self.anchors[last]);
         (there + offset - here).min(self.anchors.get(next).map_or(usize::MAX, |(_, there)| *there))
@@ -82,7 +82,7 @@ impl<'t> Prepared<'t> {
 }
 
 /// The names in `name(a, b=1)`, each with the text of its default.
-pub(crate) fn parameters(header: &str) -> Vec<(&str, Option<&str>)> {
+pub fn parameters(header: &str) -> Vec<(&str, Option<&str>)> {
     let all: Vec<Placed> = tokens(header, true).collect();
     let inner = all.get(2..group_end(&all, 1).saturating_sub(1)).unwrap_or_default();
     let commas = outermost(inner).filter(|at| matches!(inner[*at].0, Token::Comma));

@@ -19,11 +19,11 @@ const FLAGS: [([&str; 2], i64, char); 4] = [
 /// Compiling a pattern takes about as long as this many instructions.
 const COMPILING_STEPS: u64 = 200;
 
-pub(crate) fn re_flag(name: &str) -> Option<Value> {
+pub fn re_flag(name: &str) -> Option<Value> {
     FLAGS.iter().find(|(names, ..)| names.contains(&name)).map(|(_, value, _)| (*value).into())
 }
 
-pub(crate) fn re_function(state: &mut State, name: &str, arguments: &[Value]) -> Outcome {
+pub fn re_function(state: &mut State, name: &str, arguments: &[Value]) -> Outcome {
     let given = Arguments::new(arguments);
     let source = given.required(0, "pattern")?;
     if name == "escape" {

@@ -13,7 +13,7 @@ use super::{Arguments, Outcome, failure};
 const TODAY: NaiveDate = NaiveDate::from_ymd_opt(2027, 1, 1).unwrap();
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Moment {
+pub struct Moment {
     at: NaiveDateTime,
     form: Form,
 }
@@ -29,7 +29,7 @@ enum Form {
 struct Span(TimeDelta);
 
 impl Moment {
-    pub(crate) fn run_start() -> Value {
+    pub fn run_start() -> Value {
         Self::value(TODAY.into(), Form::Zoned)
     }
 
@@ -73,7 +73,7 @@ impl Moment {
 }
 
 /// A function under `modules.datetime` or `modules.pytz`, by its dotted name there.
-pub(crate) fn datetime_function(name: &str, arguments: Arguments) -> Option<Outcome> {
+pub fn datetime_function(name: &str, arguments: Arguments) -> Option<Outcome> {
     let form = if name.starts_with("date.") || name == "date" { Form::Date } else { Form::Naive };
     let parsed = |patterns: &[&str]| {
         let text = arguments.required_text(0, "date_string")?;
@@ -114,7 +114,7 @@ pub(crate) fn datetime_function(name: &str, arguments: Arguments) -> Option<Outc
 }
 
 /// `left + right`, or `left - right`, where both are dates or spans of time.
-pub(super) fn shift(left: &Value, right: &Value, subtracts: bool) -> Option<Value> {
+pub(crate) fn shift(left: &Value, right: &Value, subtracts: bool) -> Option<Value> {
     let moment = |value: &Value| value.downcast_object_ref::<Moment>().copied();
     let span = |value: &Value| value.downcast_object_ref::<Span>().map(|span| span.0);
     let signed = span(right).map(|span| if subtracts { -span } else { span });

@@ -51,21 +51,21 @@ impl<T> Container<T> {
     }
 }
 
-pub(crate) fn list(items: impl IntoIterator<Item = impl Into<Value>>) -> Value {
+pub fn list(items: impl IntoIterator<Item = impl Into<Value>>) -> Value {
     Value::from_object(List::new(items.into_iter().map(Into::into).collect(), false))
 }
 
-pub(crate) fn dict(entries: impl IntoIterator<Item = (impl Into<Value>, Value)>) -> Value {
+pub fn dict(entries: impl IntoIterator<Item = (impl Into<Value>, Value)>) -> Value {
     Value::from_object(Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value)).collect(), false))
 }
 
 /// A copy of plain data that is safe to share between threads.
-pub(crate) fn frozen(value: &Value) -> Value {
+pub fn frozen(value: &Value) -> Value {
     copy(value, true).unwrap_or_default()
 }
 
 /// A copy that shares nothing that can change, or `None` if the value is more than plain data.
-pub(crate) fn data_copy(value: &Value) -> Option<Value> {
+pub fn data_copy(value: &Value) -> Option<Value> {
     copy(value, false)
 }
 
@@ -92,12 +92,12 @@ fn copy(value: &Value, is_frozen: bool) -> Option<Value> {
 }
 
 /// A mapping's entries.
-pub(crate) fn pairs(value: &Value) -> Vec<(Value, Value)> {
+pub fn pairs(value: &Value) -> Vec<(Value, Value)> {
     value.as_object().and_then(|object| object.try_iter_pairs()).map(Iterator::collect).unwrap_or_default()
 }
 
 /// Whether it is one of minijinja's own lists, iterators or maps.
-pub(super) fn is_plain(value: &Value) -> bool {
+pub(crate) fn is_plain(value: &Value) -> bool {
     match value.kind() {
         ValueKind::Map => value.downcast_object_ref::<IndexMap<Value, Value>>().is_some(),
         ValueKind::Seq => value.downcast_object_ref::<List>().is_none() && !value.is_tuple(),
@@ -107,7 +107,7 @@ pub(super) fn is_plain(value: &Value) -> bool {
 }
 
 /// The value, in a form that can be changed.
-pub(crate) fn own(state: &State, value: Value) -> Outcome {
+pub fn own(state: &State, value: Value) -> Outcome {
     match (value.downcast_object_ref::<List>(), value.downcast_object_ref::<Dict>()) {
         (Some(shared), _) if shared.is_frozen => Ok(list(shared.read().clone())),
         (_, Some(shared)) if shared.is_frozen => Ok(dict(shared.read().clone())),
@@ -117,7 +117,7 @@ pub(crate) fn own(state: &State, value: Value) -> Outcome {
 }
 
 /// As [`own`], for a value that a namespace is about to hold.
-pub(super) fn own_within(state: &State, value: Value) -> Outcome {
+pub(crate) fn own_within(state: &State, value: Value) -> Outcome {
     adopt(state, own(state, value)?, Holder { level: 1, address: None })
 }
 
@@ -174,7 +174,7 @@ fn adopt(state: &State, value: Value, holder: Holder) -> Outcome {
     Ok(value)
 }
 
-pub(super) fn method(state: &mut State, container: &Value, name: &str, arguments: &[Value]) -> Outcome {
+pub(crate) fn method(state: &mut State, container: &Value, name: &str, arguments: &[Value]) -> Outcome {
     let object = container.as_object().ok_or(Error::from(ErrorKind::UnknownMethod))?;
     object.call_method(state, name, arguments)
 }

@@ -9,7 +9,7 @@ use super::{Arguments, Outcome, failure, list};
 const MAX_WIDTH: i64 = 100_000;
 
 /// Refuses a format whose width or precision would fill the memory. Each field of the pattern starts with `mark`.
-pub(super) fn check_widths(pattern: &str, mark: char) -> Result<(), minijinja::Error> {
+pub(crate) fn check_widths(pattern: &str, mark: char) -> Result<(), minijinja::Error> {
     for field in pattern.split(mark).skip(1) {
         let field = match mark {
             '%' => {
@@ -27,7 +27,7 @@ pub(super) fn check_widths(pattern: &str, mark: char) -> Result<(), minijinja::E
 }
 
 /// `None` if the method is not one of these.
-pub(super) fn method(text: &str, name: &str, arguments: Arguments) -> Option<Outcome> {
+pub(crate) fn method(text: &str, name: &str, arguments: Arguments) -> Option<Outcome> {
     let first = || arguments.text(0, "sep").unwrap_or_default();
     let padding = || {
         let missing = (arguments.integer(0, "width").unwrap_or(0).clamp(0, MAX_WIDTH) as usize)

@@ -1,3 +1,5 @@
+//! YAML, read as leniently as PyYAML reads it.
+
 use colline_graph::Notation;
 use serde_json::Value as Json;
 use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
@@ -5,7 +7,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 /// Far above the largest generated property files that we know. It bounds what anchors can expand to.
 const MAX_NODES: usize = 5_000_000;
 
-pub(crate) struct YamlError {
+pub struct YamlError {
     /// It may quote the file.
     pub cause: String,
     pub place: (u32, u32),
@@ -15,7 +17,7 @@ pub(crate) struct YamlError {
 const OLDER_BOOLEANS: [&str; 12] = ["yes", "Yes", "YES", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"];
 
 /// Reads YAML as leniently as dbt does.
-pub(crate) fn parse_yaml(text: &str) -> Result<Json, YamlError> {
+pub fn parse_yaml(text: &str) -> Result<Json, YamlError> {
     let mut json = parse(text, true)?;
     // Only a second reading can tell which of those words stand without quotes.
     if has_older_boolean(&json) {

@@ -1,4 +1,4 @@
-//! minijinja, made to behave as Python's Jinja does under dbt. Nothing here knows what a model is.
+//! minijinja, made to behave as Python's Jinja does, and YAML as Python reads it. Nothing here knows what a model is.
 
 mod arguments;
 mod blocks;
@@ -9,33 +9,35 @@ mod json;
 mod patterns;
 mod prepare;
 mod strings;
+mod yaml;
 
-pub(crate) use arguments::Arguments;
-pub(crate) use blocks::blocks;
+pub use arguments::Arguments;
+pub use blocks::{Block, blocks};
 use colline_graph::Notation;
-pub(crate) use containers::{data_copy, dict, frozen, list, own, pairs};
-pub(crate) use dates::{Moment, datetime_function};
-pub(crate) use json::{from_json, to_json, to_json_text};
+pub use containers::{data_copy, dict, frozen, list, own, pairs};
+pub use dates::{Moment, datetime_function};
+pub use json::{from_json, to_json, to_json_text};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, Value};
-pub(crate) use patterns::{re_flag, re_function};
-pub(crate) use prepare::{CALLEE_FILTER, Prepared, parameters};
+pub use patterns::{re_flag, re_function};
+pub use prepare::{CALLEE_FILTER, Prepared, parameters};
+pub use yaml::{YamlError, parse_yaml};
 
 /// About how many instructions one template may run.
-pub(crate) const MAX_TEMPLATE_STEPS: u64 = 5_000_000;
+pub const MAX_TEMPLATE_STEPS: u64 = 5_000_000;
 
 /// The longest text that a template may make.
-pub(crate) const MAX_TEXT_BYTES: usize = 64 << 20;
+pub const MAX_TEXT_BYTES: usize = 64 << 20;
 
-pub(crate) type Outcome = Result<Value, Error>;
+pub type Outcome = Result<Value, Error>;
 
-pub(crate) fn failure(cause: impl Into<String>) -> Error {
+pub fn failure(cause: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, cause.into())
 }
 
 /// An error's cause, without its place.
-pub(crate) fn cause(error: &Error) -> String {
+pub fn cause(error: &Error) -> String {
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => format!("it was stopped after {MAX_TEMPLATE_STEPS} steps"),
         (ErrorKind::InvalidOperation, Some(detail)) => Notation::Jinja.describe(detail),
@@ -44,7 +46,7 @@ pub(crate) fn cause(error: &Error) -> String {
     }
 }
 
-pub(crate) fn environment() -> Environment<'static> {
+pub fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_debug(false);
     environment.set_fuel(Some(MAX_TEMPLATE_STEPS));

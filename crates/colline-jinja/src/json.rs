@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::{dict, list, pairs};
 
-pub(crate) fn from_json(json: &Json) -> Value {
+pub fn from_json(json: &Json) -> Value {
     match json {
         Json::Null => ().into(),
         Json::Bool(flag) => (*flag).into(),
@@ -18,7 +18,7 @@ pub(crate) fn from_json(json: &Json) -> Value {
 }
 
 /// What JSON cannot hold, such as a relation, becomes its text.
-pub(crate) fn to_json(value: &Value) -> Json {
+pub fn to_json(value: &Value) -> Json {
     fn convert(value: &Value, depth_left: usize) -> Json {
         let inner = |item: &Value| convert(item, depth_left - 1);
         match value.kind() {
@@ -40,7 +40,7 @@ pub(crate) fn to_json(value: &Value) -> Json {
 }
 
 /// JSON text, spaced as Python spaces it.
-pub(crate) fn to_json_text(value: &Value) -> String {
+pub fn to_json_text(value: &Value) -> String {
     fn write(json: &Json) -> String {
         match json {
             Json::Array(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(", ")),

@@ -9,7 +9,7 @@ use super::{Arguments, Outcome, dates, dict, failure, own, pairs, strings, to_js
 
 type Given = Rest<ValueOrKwargs>;
 
-pub(super) fn add(environment: &mut Environment) {
+pub(crate) fn add(environment: &mut Environment) {
     environment.add_filter("__own", own);
     environment.add_filter("__own_within", own_within);
     environment.add_function("__refuse", |cause: &str| Outcome::Err(failure(cause)));
