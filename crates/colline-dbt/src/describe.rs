@@ -28,6 +28,12 @@ pub(crate) struct NodeIds {
     by_folded_id: FxHashMap<String, Vec<usize>>,
 }
 
+impl NodeIds {
+    pub(crate) fn of(&self, resource: usize) -> Option<&Text> {
+        self.ids.get(resource).filter(|id| !id.is_empty())
+    }
+}
+
 struct Describer<'d> {
     registry: &'d Registry,
     /// The id of each resource's node.

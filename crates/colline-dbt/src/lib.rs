@@ -21,12 +21,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use annotate::{Annotated, annotate_yaml};
+pub use annotate::{Annotated, Mention, annotate_yaml, column_mentions, names_columns};
 pub use artifacts::{catalog_tables, is_manifest};
 use colline_graph::{Column, ColumnRef, Diagnostic, Node, Text};
 pub use load::{Layout, PROJECT_FILE, holds_models, local_packages};
 pub use mesh::introduce;
-pub use render::{Build, Edit, Query, Script};
+pub use render::{Build, Edit, MacroPlace, ProjectTable, Query, Script, TableName};
 
 use self::resource::{DeclaredExposure, DeclaredTest, Fixture, Resource};
 use self::setting::Setting;

@@ -31,7 +31,7 @@ impl Files {
         self.unsaved.read().unwrap_or_else(PoisonError::into_inner).contains_key(real_path) || real_path.is_file()
     }
 
-    fn unsaved_text(&self, path: &Path) -> Option<String> {
+    pub(crate) fn unsaved_text(&self, path: &Path) -> Option<String> {
         let unsaved = self.unsaved.read().unwrap_or_else(PoisonError::into_inner);
         if unsaved.is_empty() {
             return None;
@@ -59,7 +59,7 @@ impl colline_dbt::Files for Files {
 }
 
 /// The absolute path with no links in it, which is the same however a file is reached. The file need not exist.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     for existing in path.ancestors() {
         if let (Ok(mut real), Ok(rest)) = (existing.canonicalize(), path.strip_prefix(existing)) {

@@ -9,10 +9,12 @@ mod error;
 mod files;
 mod git;
 mod inputs;
+mod inspection;
 mod linking;
 mod live;
 mod ontology;
 mod readers;
+mod rewrite;
 mod schema;
 mod tags;
 mod temporary;
@@ -22,14 +24,19 @@ mod workspace;
 
 pub use analyzer::{Analysis, Analyzer};
 pub use changes::Stamps;
-pub use colline_dbt::{Annotated, annotate_yaml};
+pub use colline_dbt::{
+    Annotated, MacroPlace, Mention, ProjectTable, TableName, annotate_yaml, column_mentions, names_columns,
+};
 pub use colline_sql::Depth;
 pub use config::{Config, OntologyConfig};
 pub use error::Error;
+pub use files::real_path;
 pub use git::{Revision, repository_top};
 pub use inputs::Sources;
+pub use inspection::{Inspection, Trial};
 #[cfg(feature = "postgres")]
 pub use live::postgres_connector;
+pub use rewrite::{Rewrite, rewrite_all};
 pub use tags::Tags;
 pub use temporary::{Listing, remove_temporary_files};
 pub use text::read_text;

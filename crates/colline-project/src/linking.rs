@@ -28,9 +28,9 @@ pub(crate) enum Lifetime {
 /// The inputs as they were last read, and the linker that has their units.
 pub(crate) struct Linking {
     pub readers: Readers,
-    linker: Linker,
+    pub linker: Linker,
     lifetime: Lifetime,
-    catalogs: Catalogs,
+    pub catalogs: Catalogs,
     /// Those of files that could not be read, and of schema files.
     pub diagnostics: Vec<Diagnostic>,
     additions: Additions,

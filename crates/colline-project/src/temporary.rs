@@ -29,6 +29,12 @@ impl Drop for Listing {
     }
 }
 
+/// Runs work that must not be left half done. An interruption waits for it.
+pub(crate) fn without_interruption<T>(work: impl FnOnce() -> T) -> T {
+    let _listed = listed();
+    work()
+}
+
 /// Removes all that is listed, and then calls `end`, which should end the process. Nothing more is made meanwhile.
 pub fn remove_temporary_files(end: impl FnOnce()) {
     let listed = listed();

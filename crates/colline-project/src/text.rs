@@ -28,7 +28,7 @@ pub(crate) fn read_all(reader: impl Read, expected_length: u64) -> io::Result<St
     if bytes.len() > MAX_SCRIPT_BYTES { Err(too_large()) } else { Ok(decode(bytes)) }
 }
 
-fn decode(mut bytes: Vec<u8>) -> String {
+pub(crate) fn decode(mut bytes: Vec<u8>) -> String {
     if let Some(mark) = [b"\xff\xfe\0\0", b"\0\0\xfe\xff"].iter().position(|mark| bytes.starts_with(*mark)) {
         let code = |unit: &[u8; 4]| if mark == 0 { u32::from_le_bytes(*unit) } else { u32::from_be_bytes(*unit) };
         return bytes[4..]
@@ -49,6 +49,25 @@ fn decode(mut bytes: Vec<u8>) -> String {
         let runs = error.as_bytes().utf8_chunks();
         runs.flat_map(|run| [run.valid().into(), WINDOWS_1252.decode_without_bom_handling(run.invalid()).0]).collect()
     })
+}
+
+/// A text, saved in the way that `saved` is. There is none if that would lose or change anything.
+pub(crate) fn encode_like(saved: &[u8], text: &str) -> Option<Vec<u8>> {
+    let encodings: [fn(&str) -> Vec<u8>; 6] = [
+        |text| text.into(),
+        |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| text.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect(),
+        |text| text.chars().flat_map(|letter| u32::from(letter).to_be_bytes()).collect(),
+        |text| WINDOWS_1252.encode(text).0.into_owned(),
+    ];
+    let saved_text = decode(saved.to_vec());
+    for mark in ["", "\u{feff}"] {
+        if let Some(encode) = encodings.iter().find(|encode| encode(&[mark, &saved_text].concat()) == saved) {
+            return Some(encode(&[mark, text].concat())).filter(|bytes| decode(bytes.clone()) == text);
+        }
+    }
+    None
 }
 
 /// UTF-16 has a byte order mark, or else a zero beside most of its first letters.

@@ -15,7 +15,7 @@ use crate::files::{Files, real_path};
 use crate::inputs::{Inputs, on_disk};
 use crate::linking::{Lifetime, Linking};
 use crate::readers::Edited;
-use crate::{Analysis, Analyzer, Error};
+use crate::{Analysis, Analyzer, Error, Inspection};
 
 /// The lineage of some paths, kept up to date as their files are edited. [`Analyzer::workspace`] opens one.
 ///
@@ -41,11 +41,11 @@ use crate::{Analysis, Analyzer, Error};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Workspace {
-    request: Request,
-    linking: Linking,
+    pub(crate) request: Request,
+    pub(crate) linking: Linking,
     analysis: Analysis,
     /// The name in the graph of each file that was read, by its real path. A file that is linked to has several.
-    names: BTreeMap<PathBuf, Vec<String>>,
+    pub(crate) names: BTreeMap<PathBuf, Vec<String>>,
     stamps: Stamps,
     /// The real paths of the files that have changed since the last update.
     changed: BTreeSet<PathBuf>,
@@ -68,12 +68,12 @@ pub struct Update {
 }
 
 /// What is to be analysed, and how.
-struct Request {
+pub(crate) struct Request {
     analyzer: Analyzer,
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     depth: Depth,
-    files: Arc<Files>,
-    workers: Workers,
+    pub files: Arc<Files>,
+    pub workers: Workers,
 }
 
 /// What the command line does with its paths, of which `-` stands for `standard_input`.
@@ -137,7 +137,7 @@ impl Request {
     }
 
     /// The real paths of what was asked for.
-    fn real_paths(&self) -> Vec<PathBuf> {
+    pub(crate) fn real_paths(&self) -> Vec<PathBuf> {
         let schema_files = self.analyzer.schema_files.iter().map(PathBuf::as_path);
         on_disk(&self.paths).into_iter().chain(schema_files).map(real_path).collect()
     }
@@ -184,11 +184,22 @@ impl Workspace {
         &self.analysis
     }
 
+    #[doc(hidden)]
+    pub fn inspect(&self) -> Inspection<'_> {
+        Inspection(self)
+    }
+
     /// Reads `text` in place of the file from now on, as for an editor's unsaved buffer. The file need not exist yet.
     pub fn set_text(&mut self, path: impl AsRef<Path>, text: impl Into<String>) {
         let path = real_path(path.as_ref());
         self.request.files.set_unsaved(path.clone(), Some(text.into()));
         self.changed.insert(path);
+    }
+
+    /// As [`set_text`](Self::set_text), for the text that the file is known to have. It needs no update.
+    #[doc(hidden)]
+    pub fn hold_text(&mut self, path: &Path, text: String) {
+        self.request.files.set_unsaved(real_path(path), Some(text));
     }
 
     /// Reads the file from disk again, and not from the text that [`set_text`](Self::set_text) gave.

@@ -14,6 +14,7 @@ mod limits;
 mod link;
 mod measure;
 mod name;
+pub mod names;
 mod parse;
 mod plan;
 mod problem;
@@ -36,7 +37,7 @@ pub use link::{
     Anchor, BareQueries, DefinedTable, Depth, Linker, Model, NamedColumns, Plans, Remark, Settings, SourceMap, Unit,
     Work, Workers, analyze, column_id, named_columns, output_columns, table_id,
 };
-pub use measure::{Composed, Composer, Fault};
+pub use measure::{Composed, Composer, Fault, RepeatedSum};
 pub use parse::{mask_credentials, mask_in_expression, mask_script, placeholder_names};
 pub use runnable::{Hints, Runnable, Wish};
 pub use secrets::{address_without_credentials, holds_secret, mask_message};

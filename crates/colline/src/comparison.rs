@@ -57,7 +57,7 @@ fn dialect_of(side: &impl Analyzed) -> Dialect {
     side.graph().metadata().and_then(|metadata| metadata.dialect.as_ref()?.parse().ok()).unwrap_or_default()
 }
 
-fn with_judge<T>(old: &impl Analyzed, new: &impl Analyzed, compare: impl FnOnce(&Judge) -> T) -> T {
+pub(crate) fn with_judge<T>(old: &impl Analyzed, new: &impl Analyzed, compare: impl FnOnce(&Judge) -> T) -> T {
     let dialect = dialect_of(new);
     let projects = old.project().zip(new.project());
     let compared_files = RefCell::new(BTreeMap::new());

@@ -36,7 +36,8 @@
 //! # Analyse a folder
 //!
 //! Files are linked in whatever order they need. What could not be worked out is in [`Lineage::diagnostics`].
-//! A [`Project`] also follows `colline.toml`, and keeps the sources beside the graph. A [`Workspace`] follows edits.
+//! A [`Project`] also follows `colline.toml`, and keeps the sources beside the graph. A [`Workspace`] follows edits,
+//! and [`rename`](rename()) works on one.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -100,6 +101,7 @@
 //! |---|---|
 //! | `cli` | The `colline` program |
 //! | `server` | Its commands `view`, `serve` and `store` |
+//! | `editors` | Its commands `lsp` and `mcp` |
 //! | `databases` | PostgreSQL, for [`Analyzer::connect`] |
 //! | `http` | [`export::Backend`], and a colline server's URL as a path |
 
@@ -108,9 +110,14 @@
 mod annotate;
 pub mod answers;
 mod comparison;
+#[cfg(feature = "editors")]
+#[doc(hidden)]
+pub mod editor;
 pub mod export;
 mod project;
 mod questions;
+mod rename;
+mod source;
 
 pub use colline_graph::{
     Category, Certainty, Clause, ClauseKind, Column, ColumnRef, Config, DataFile, Derivation, Diagnostic,
@@ -130,3 +137,4 @@ pub use self::questions::{
     Name, UnknownTag, WalkOptions, audit, downstream, downstream_of_tag, explain, impact, select, unused, unused_by,
     upstream,
 };
+pub use self::rename::{Rename, RenameError, RenamedFile, Unedited, rename};

@@ -1,6 +1,7 @@
 //! Writes descriptions and tags into a property file. It only ever adds text, so comments and layout stay as they are.
 
 mod edit;
+mod mentions;
 mod tree;
 
 use colline_graph::Text;
@@ -8,6 +9,7 @@ use colline_graph::query::Inherited;
 use serde_json::{Value as Json, json};
 
 use self::edit::Editor;
+pub use self::mentions::{Mention, column_mentions, names_columns};
 use self::tree::Tree;
 use crate::load::parse_yaml;
 

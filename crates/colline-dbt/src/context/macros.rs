@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
 use super::{Session, Use};
+use crate::MacroPlace;
 use crate::resource::line_and_column;
 use colline_jinja::{self as jinja, Arguments, Outcome, Prepared, blocks, dict, failure, list, own, parameters};
 
@@ -154,6 +155,16 @@ impl Macros {
 
     pub(crate) fn has_macro(&self, package: &str, name: &str) -> bool {
         self.by_package.get(package).is_some_and(|macros| macros.contains_key(name))
+    }
+
+    /// Those that some file defines.
+    pub(crate) fn places(&self) -> Vec<MacroPlace> {
+        let place = |found: &Macro| {
+            let (file, body_line) = found.place.clone()?;
+            let Macro { package, name, header, .. } = found;
+            Some(MacroPlace { package: package.clone(), name: name.clone(), header: header.clone(), file, body_line })
+        };
+        self.all.iter().filter_map(place).collect()
     }
 
     /// The code of the macro at this position.

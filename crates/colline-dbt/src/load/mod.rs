@@ -30,6 +30,9 @@ use crate::resource::{Code, Kind, Resource, Template, is_enabled, merge_config, 
 use crate::setting::Setting;
 use crate::{Error, Options, Project};
 
+/// How the version of the view over a model's latest version ends.
+pub(crate) const VERSION_POINTER: &str = "__latest_version_pointer";
+
 pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error> {
     let mut diagnostics = Vec::new();
     let options = &with_environment(folder, options);
@@ -119,7 +122,7 @@ fn version_pointer(model: &Resource, setting: &Setting) -> Option<Resource> {
     let code =
         Template::whole(&format!("select * from {{{{ ref({}, {}) }}}}", json!(model.package), json!(model.name)));
     let mut view = Resource::new(Kind::Model, &model.package, &model.name, model.file.clone(), Code::Template(code));
-    view.version = Some(format!("{version}__latest_version_pointer"));
+    view.version = Some(format!("{version}{VERSION_POINTER}"));
     view.is_latest = false;
     view.depends_on = vec![crate::resource::Reference::Id(model.id())];
     view.relation = model.relation.clone();

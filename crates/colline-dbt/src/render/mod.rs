@@ -1,6 +1,7 @@
 //! Renders each model after those that it may ask about.
 
 mod edit;
+mod inspect;
 mod model;
 mod origins;
 mod registry;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use colline_graph::{Column, Diagnostic, DiagnosticCode, Text, marker};
 pub use edit::Edit;
+pub use inspect::{MacroPlace, ProjectTable, TableName};
 pub(crate) use model::Rendered;
 use rayon::prelude::*;
 pub(crate) use registry::{Early, Registry, seed_columns};
@@ -139,8 +141,15 @@ impl Build {
 
     /// That of one of [`Self::models`].
     pub fn query(&self, model: usize) -> Option<Query<'_>> {
-        let resource = self.registry.resources.get(model)?;
-        let rendered = self.registry.rendered(model)?;
+        let mut query = self.query_of(self.registry.resources.get(model)?, self.registry.rendered(model)?);
+        let (hooks, unread_hooks) = scripts::render(&self.registry, model);
+        query.hooks = hooks;
+        query.diagnostics.extend(unread_hooks);
+        Some(query)
+    }
+
+    /// It has no hooks.
+    fn query_of<'q>(&self, resource: &'q Resource, rendered: &'q Rendered) -> Query<'q> {
         let doubts = resource.doubts.iter().chain(&rendered.doubts);
         let mut diagnostics: Vec<Diagnostic> = doubts.map(|doubt| resource.diagnostic(doubt)).collect();
         if let Code::Python(_) = resource.code {
@@ -156,8 +165,6 @@ impl Build {
                 diagnostics.push(resource.diagnostic(&doubt));
             }
         }
-        let (hooks, unread_hooks) = scripts::render(&self.registry, model);
-        diagnostics.extend(unread_hooks);
         let parents = rendered.reads.iter().map(|read| &self.registry.resources[*read]);
         let (file_text, template_start) = match &resource.code {
             Code::Template(template) => (template.file_text.clone(), template.range.start),
@@ -167,7 +174,7 @@ impl Build {
         let mut reads: Vec<String> =
             parents.filter(|parent| parent.has_node()).map(|parent| parent.relation.to_string()).collect();
         reads.extend(self.registry.others.relations(&rendered.references).map(|relation| relation.to_string()));
-        Some(Query {
+        Query {
             id: resource.id(),
             name: resource.full_name(),
             relation: resource.relation.to_string(),
@@ -182,8 +189,8 @@ impl Build {
             file_text,
             template_start,
             origins: &rendered.origins,
-            hooks,
-        })
+            hooks: None,
+        }
     }
 
     /// The SQL that is of no model: the hooks of seeds and of the whole run, and the definitions of functions.

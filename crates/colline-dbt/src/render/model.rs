@@ -28,7 +28,11 @@ pub(crate) struct Rendered {
 }
 
 pub(super) fn render(registry: &Arc<Registry>, index: usize) -> Rendered {
-    let resource = &registry.resources[index];
+    render_as(registry, index, &registry.resources[index])
+}
+
+/// Renders `resource` as if it stood at this position.
+pub(super) fn render_as(registry: &Arc<Registry>, index: usize, resource: &Resource) -> Rendered {
     let mut rendered = Rendered { references: resource.depends_on.clone(), ..Rendered::default() };
     rendered.reads = registry.resolve_all(&resource.package, &rendered.references);
     match &resource.code {

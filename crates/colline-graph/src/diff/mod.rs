@@ -22,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 pub use self::affected::{Affected, AffectedModel, affected};
+pub use self::requirements::{Unmet, unmet_requirements};
 pub use self::review::{Entry, EntryKind, ReachedTable, Review};
 pub use self::spread::Reason;
 use crate::query::ShortNames;
@@ -300,9 +301,8 @@ pub fn diff(old: &Lineage, new: &Lineage, judge: &Judge) -> Diff {
 
 impl<'g> Comparison<'g> {
     fn of(old: &'g Lineage, new: &'g Lineage, judge: &'g Judge) -> Self {
-        let side = |lineage| Side { lineage, resolver: Resolver::new(lineage), names: OnceCell::new() };
         let mut comparison =
-            Self { old: side(old), new: side(new), judge, used: RefCell::default(), diff: Diff::default() };
+            Self { old: Side::new(old), new: Side::new(new), judge, used: RefCell::default(), diff: Diff::default() };
         comparison.compare_values();
         comparison.compare_columns();
         comparison.compare_rows();
@@ -323,6 +323,10 @@ impl<'g> Comparison<'g> {
 }
 
 impl<'g> Side<'g> {
+    fn new(lineage: &'g Lineage) -> Self {
+        Self { lineage, resolver: Resolver::new(lineage), names: OnceCell::new() }
+    }
+
     fn index(&self) -> &Index<'g> {
         &self.resolver.index
     }

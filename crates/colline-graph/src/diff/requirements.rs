@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{About, Change, Comparison, Judge, Side};
 use crate::resolve::{Direction, Route, Via};
-use crate::{Certainty, Node, NodeKind, Requirement, RequirementKind, Subject, Test, Text, last_part, marker};
+use crate::{Certainty, Lineage, Node, NodeKind, Requirement, RequirementKind, Subject, Test, Text, last_part, marker};
 
 /// How many copies are followed to find a column's type.
 const MAX_COPIES: usize = 64;
@@ -19,6 +19,28 @@ struct Fault<'g> {
     detail: String,
     /// A test that is written as a query names it.
     is_in_query: bool,
+    /// The file of the test that names it.
+    test_file: Option<Text>,
+}
+
+/// A test, a contract or a setting that a table's columns do not satisfy.
+pub struct Unmet {
+    pub table: Text,
+    pub column: Text,
+    pub detail: String,
+    /// The files that may ask for the column, the likeliest first.
+    pub files: Vec<Text>,
+}
+
+/// All of those in one graph. A diff lists the ones that are new.
+pub fn unmet_requirements(lineage: &Lineage, judge: &Judge) -> Vec<Unmet> {
+    let unmet = |fault: Fault| {
+        let config = fault.node.config.iter();
+        let of_model = config.flat_map(|config| config.properties_file.iter().chain(&config.file)).cloned();
+        let files = fault.test_file.into_iter().chain(of_model).collect();
+        Unmet { table: fault.node.id.clone(), column: fault.column, detail: fault.detail, files }
+    };
+    Side::new(lineage).faults(judge).into_iter().map(unmet).collect()
 }
 
 impl Fault<'_> {
@@ -67,7 +89,15 @@ impl<'g> Side<'g> {
                     }
                     _ => (Change::DanglingReference, format!("{column} ({by} names it)")),
                 };
-                faults.push(Fault { change, node, column: column.clone(), by: by.clone(), detail, is_in_query: false });
+                faults.push(Fault {
+                    change,
+                    node,
+                    column: column.clone(),
+                    by: by.clone(),
+                    detail,
+                    is_in_query: false,
+                    test_file: None,
+                });
             }
             if contract(node).next().is_some() {
                 self.add_contract_faults(node, judge, &mut faults);
@@ -86,6 +116,7 @@ impl<'g> Side<'g> {
                 by: test.kind.as_ref().unwrap_or(&test.name).clone(),
                 detail: format!("{column} (the test {}{place} names it)", test.name),
                 is_in_query: test.kind.is_none(),
+                test_file: test.file.clone(),
             });
         };
         let declared = test.columns.iter().map(|column| (&test.table, column));
@@ -111,6 +142,7 @@ impl<'g> Side<'g> {
                     by: by.into(),
                     detail,
                     is_in_query: false,
+                    test_file: None,
                 });
             };
             if !listed.contains(&name.to_lowercase()) {
@@ -216,6 +248,7 @@ impl<'g> Comparison<'g> {
                         by: "data_type".into(),
                         detail,
                         is_in_query: false,
+                        test_file: None,
                     });
                 }
             }

@@ -17,8 +17,8 @@ use crate::inputs::FoundProject;
 pub(crate) struct DbtReader {
     /// The path of its folder or its manifest, which tells it from the other projects.
     pub id: Text,
-    build: Build,
-    settings: Arc<Settings>,
+    pub build: Build,
+    pub settings: Arc<Settings>,
     questions: Arc<Questions>,
     /// By the model's position in the build.
     units: BTreeMap<usize, Arc<Unit>>,
@@ -94,6 +94,15 @@ impl DbtReader {
                 by_id.remove(model.id.as_str());
             }
         }
+    }
+
+    pub(crate) fn has_file(&self, name: &str) -> bool {
+        self.files.contains_key(name)
+    }
+
+    /// The units that one of its files would give if it had this text.
+    pub(crate) fn preview(&self, name: &str, text: &str) -> Vec<Arc<Unit>> {
+        self.build.preview(name, text, |query| Arc::new(self.unit(query)))
     }
 
     fn make_units(&mut self, models: Vec<usize>) {

@@ -108,6 +108,9 @@ impl Binder<'_> {
             && let [syntax::Expr::Ref(Reference::Name(path))] = &call.arguments[..]
         {
             let column = self.in_row(&row, path.last());
+            if let (Some(column), Some(_)) = (column, &self.recording) {
+                self.note_naming(column, path.last(), path.span());
+            }
             return column.map_or(Expr::engine_value("DEFAULT"), |column| Expr::column(column, path.span()));
         }
         // An aggregate's arguments are the tables' columns, even where an alias hides one.

@@ -111,6 +111,7 @@ impl Binder<'_> {
                 Slot::Known(name, column)
             });
         }
+        self.record_proposed(&mut slots, &target.row);
         let alias = upsert.row_alias.as_ref();
         let mut slots = self.with_column_names(slots.into(), alias.map_or(&[], |alias| &alias.columns)).into_slots();
         // A column that the insert leaves out is proposed as its default.

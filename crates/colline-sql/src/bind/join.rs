@@ -46,6 +46,7 @@ impl Binder<'_> {
         outer: &Scope,
     ) -> From {
         let keys = self.in_clause("USING", |binder| binder.join_keys(&left.row, &right.row, constraint));
+        self.record_using(kind, constraint, [&left, &right], keys.iter().map(|key| (key.span, [key.left, key.right])));
         let kept = match kind {
             JoinKind::LeftSemi | JoinKind::LeftAnti => Some(left.clone()),
             JoinKind::RightSemi | JoinKind::RightAnti => Some(right.clone()),

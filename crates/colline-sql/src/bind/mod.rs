@@ -13,6 +13,7 @@ mod misplaced;
 mod output_name;
 mod pipe;
 mod query;
+mod recording;
 mod reshape;
 mod resolve;
 mod results;
@@ -38,6 +39,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use self::query::BoundCte;
+pub(crate) use self::recording::{Item, KeySide, RecordedRow, Recording};
 use self::routine::CallWrite;
 use self::row::{Row, Slot};
 use self::scope::{From, Scope};
@@ -70,6 +72,29 @@ pub(crate) fn bind(
     script: &str,
     rules: &'static Rules,
 ) -> BoundStatement {
+    bind_with(statement, tables, callees, script, rules, None).0
+}
+
+/// As [`bind`], for an editor. No lineage may be derived from the plan.
+pub(crate) fn bind_recording(
+    statement: &Statement,
+    tables: &[ResolvedTable],
+    callees: &[(u32, Vec<Callee>)],
+    script: &str,
+    rules: &'static Rules,
+) -> (BoundStatement, Box<Recording>) {
+    let (bound, recording) = bind_with(statement, tables, callees, script, rules, Some(Box::default()));
+    (bound, recording.unwrap_or_default())
+}
+
+fn bind_with(
+    statement: &Statement,
+    tables: &[ResolvedTable],
+    callees: &[(u32, Vec<Callee>)],
+    script: &str,
+    rules: &'static Rules,
+    recording: Option<Box<Recording>>,
+) -> (BoundStatement, Option<Box<Recording>>) {
     let mut binder = Binder {
         rules,
         script,
@@ -107,13 +132,14 @@ pub(crate) fn bind(
         is_surely_ambiguous: false,
         candidates: 0,
         clause: "SELECT",
+        recording,
     };
     let trigger_rows = binder.trigger_rows();
     binder.statement(statement, &Scope::new(&trigger_rows, None));
     binder.write_watchers();
     binder.add_call_writes();
     binder.describe_results();
-    BoundStatement { plan: binder.plan, schemas: binder.schemas, problems: binder.problems }
+    (BoundStatement { plan: binder.plan, schemas: binder.schemas, problems: binder.problems }, binder.recording)
 }
 
 struct Binder<'a> {
@@ -165,6 +191,7 @@ struct Binder<'a> {
     candidates: usize,
     /// The subject of problems.
     clause: &'static str,
+    recording: Option<Box<Recording>>,
 }
 
 /// A query's rows.

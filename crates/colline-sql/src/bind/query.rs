@@ -9,6 +9,7 @@ use super::{Binder, Bound};
 use crate::limits::with_stack;
 use crate::name::Name;
 use crate::plan::{ColumnId, Definition, Expr, Operator, RelationId};
+use crate::span::Span;
 use crate::syntax::{self, Body, Clause, Cte, Query};
 use crate::types::{Type, Typer};
 
@@ -18,6 +19,7 @@ const MAX_TYPED_ROWS: usize = 1_000;
 /// A CTE is bound once. Each use has copies of its columns.
 pub(super) struct BoundCte {
     name: Name,
+    span: Span,
     relation: RelationId,
     row: Rc<Row>,
 }
@@ -124,16 +126,24 @@ impl Binder<'_> {
     fn cte(&mut self, cte: &Cte, may_recurse: bool, scope: &Scope) {
         let mut recursion = Recursion { cte, stand_ins: None };
         let bound = self.query_with_from(&cte.query, scope, may_recurse.then_some(&mut recursion)).0;
-        let row = self.with_column_names(self.with_distinct_names(bound.row), &cte.columns);
+        let row = self.with_distinct_names(bound.row);
+        let row = self.at(cte.span, |binder| binder.with_column_names(row, &cte.columns));
         for (stand_in, (_, column)) in recursion.stand_ins.into_iter().flatten().zip(row.known()) {
             self.plan.columns[stand_in.index()].definition = Definition::Recursive(Some(column));
         }
         let row = self.with_added_columns(row, cte);
-        self.ctes.push(BoundCte { name: cte.name.clone(), relation: bound.relation, row: Rc::new(row) });
+        self.record_cte(cte, &row);
+        self.ctes.push(BoundCte {
+            name: cte.name.clone(),
+            span: cte.span,
+            relation: bound.relation,
+            row: Rc::new(row),
+        });
     }
 
     fn declare_recursion(&mut self, recursion: &mut Recursion, first_arm: &Row) {
-        let slots = self.with_column_names(first_arm.clone(), &recursion.cte.columns).into_slots();
+        let cte = recursion.cte;
+        let slots = self.at(cte.span, |binder| binder.with_column_names(first_arm.clone(), &cte.columns)).into_slots();
         let stand_in = |slot| match slot {
             Slot::Known(name, _) => {
                 Slot::Known(Name::clone(&name), self.plan.add_column(name, Definition::Recursive(None)))
@@ -144,7 +154,7 @@ impl Binder<'_> {
         recursion.stand_ins = Some(row.known().map(|(_, id)| id).collect());
         let (relation, row) =
             (self.plan.add_relation(Operator::Recursion, []), self.with_added_columns(row, recursion.cte));
-        self.ctes.push(BoundCte { name: recursion.cte.name.clone(), relation, row: Rc::new(row) });
+        self.ctes.push(BoundCte { name: cte.name.clone(), span: cte.span, relation, row: Rc::new(row) });
     }
 
     /// The row and the columns of SEARCH and CYCLE.
@@ -168,6 +178,9 @@ impl Binder<'_> {
         let cte = self.ctes.iter().rev().find(|cte| cte.name.matches(name))?;
         let (row, input) = (cte.row.clone(), cte.relation);
         let reuse = self.plan.add_relation(Operator::Reuse, [input]);
+        if let Some(recording) = &mut self.recording {
+            recording.cte_uses.insert(reuse, (self.place, cte.span));
+        }
         let copy = |slot: &Slot| match slot {
             Slot::Known(name, id) => Slot::Known(
                 name.clone(),

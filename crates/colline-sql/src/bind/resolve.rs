@@ -43,6 +43,7 @@ impl Binder<'_> {
                     .unwrap_or_else(|| (self.unresolved(path, scope, None), path.parts.len()))
             }
         };
+        self.record_path(path, used, scope);
         if let Some(column) = value.as_column() {
             self.note_use(column, &path.parts[used - 1], path);
         }

@@ -6,6 +6,7 @@ use colline_graph::{Certainty, Text};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::recording::Item;
 use super::tail::TailId;
 use super::{Binder, Filled};
 use crate::name::{Case, Name};
@@ -170,6 +171,9 @@ impl Binder<'_> {
             let span = row.spans.get(position).copied().unwrap_or(self.place);
             filled.push(Filled { name, column: self.slot_column(slot), span });
         }
+        if let Some(recording) = &mut self.recording {
+            recording.naming_columns.extend(filled.iter().map(|filled| filled.column));
+        }
         filled
     }
 
@@ -217,7 +221,9 @@ impl Binder<'_> {
         let is_whole = names.len() >= row.slots().len();
         let mut columns = self.by_position(&row, names.len(), is_whole);
         columns.resize_with(names.len(), || self.plan.add_column(Name::star(), Definition::Unknown));
-        let renamed = names.iter().zip(columns).map(|(name, id)| Slot::Known(name.clone(), id));
+        let item = Item::Listed(self.place.end);
+        let renamed =
+            names.iter().zip(columns).map(|(name, id)| Slot::Known(name.clone(), self.record_item(id, name, item)));
         let kept_from = if is_whole { row.slots().len() } else { names.len().min(row.known_ends().0) };
         renamed.chain(row.slots()[kept_from..].iter().cloned()).collect()
     }

@@ -275,6 +275,7 @@ impl Binder<'_> {
         }
         let name = item.aliases.first().cloned().unwrap_or_else(|| self.default_name(&item.expr, &value, slots));
         let column = self.computed(name.clone(), value);
+        let column = self.record_select_item(column, &name, item);
         if !item.aliases.is_empty() {
             let hides_column = item
                 .expr
@@ -448,7 +449,7 @@ impl Binder<'_> {
                 && let ([name], [output]) = (&path.parts[..], &row.find(path.last())[..])
                 && (scope.sees.get() == Aliases::BeforeColumns || scope.alias(name).is_none())
             {
-                self.note_naming(*output, name, path.span());
+                self.note_naming(self.named_by_key(*output), name, path.span());
                 bound.push(directed(*output, path.span()));
             } else {
                 bound.push(self.expr(key, scope));

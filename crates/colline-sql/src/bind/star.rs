@@ -4,6 +4,7 @@ use colline_graph::{DiagnosticCode, Text};
 use regex_lite::{Regex, RegexBuilder};
 
 use super::Binder;
+use super::recording::Item;
 use super::row::Slot;
 use super::scope::Scope;
 use super::tail::{Claim, TailKind};
@@ -13,7 +14,9 @@ use crate::syntax::{self, NameFilter, Path, Reference, Star, StarOf};
 
 impl Binder<'_> {
     pub(super) fn star(&mut self, star: &Star, scope: &Scope) -> Vec<Slot> {
-        self.at(star.span(), |binder| binder.modified_slots(star, scope))
+        let slots = self.at(star.span(), |binder| binder.modified_slots(star, scope));
+        self.record_star(star.span(), &slots);
+        slots
     }
 
     fn modified_slots(&mut self, star: &Star, scope: &Scope) -> Vec<Slot> {
@@ -35,6 +38,8 @@ impl Binder<'_> {
             self.note_output(column, name, &replacement.value, replacement.span, star.at);
             match self.position(&slots, &replacement.column, scope) {
                 Some(position) => {
+                    let item = Item::Replaces(self.slot_column(&slots[position]));
+                    let column = self.record_item(column, name, item);
                     let replaced = std::mem::replace(&mut slots[position], Slot::Known(name.clone(), column));
                     if self.may_be_behind_star(&replaced) {
                         hidden.push(name.clone());
@@ -53,11 +58,12 @@ impl Binder<'_> {
                 if self.may_be_behind_star(&slots[position]) {
                     hidden.push(old.last().clone());
                 }
-                slots[position] = Slot::Known(new.clone(), self.slot_column(&slots[position]));
+                let column = self.slot_column(&slots[position]);
+                slots[position] = Slot::Known(new.clone(), self.record_item(column, new, Item::Listed(old.span().end)));
             } else if let Some(column) = self.in_row(&slots.clone().into(), old.last()) {
                 self.note_naming(column, old.last(), old.span());
                 hidden.push(old.last().clone());
-                slots.push(Slot::Known(new.clone(), column));
+                slots.push(Slot::Known(new.clone(), self.record_item(column, new, Item::Listed(old.span().end))));
             }
         }
         let applied = |slot| match slot {
@@ -176,6 +182,7 @@ impl Binder<'_> {
     }
 
     fn leave_out(&mut self, slots: &mut Vec<Slot>, path: &Path, scope: &Scope, hidden: &mut Vec<Name>) {
+        self.record_cursor(path, scope);
         let qualifier = &path.parts[..path.parts.len() - 1];
         let source = if qualifier.is_empty() { None } else { scope.sources(qualifier).first().copied() };
         // Leaving out a struct's field keeps its column.
@@ -183,7 +190,11 @@ impl Binder<'_> {
             return;
         }
         let known = source.map_or(&scope.from.row, |source| &source.row).find(path.last());
-        known.iter().for_each(|id| self.note_naming(*id, path.last(), path.span()));
+        // `a.* EXCEPT (id)` does not name the `id` of another table.
+        for id in known.iter().filter(|id| slots.iter().any(|slot| matches!(slot, Slot::Known(_, held) if held == *id)))
+        {
+            self.note_naming(*id, path.last(), path.span());
+        }
         let left_out: Vec<Slot> =
             slots.extract_if(.., |slot| is_column(slot, path, source.map(|_| &known[..]))).collect();
         if left_out.is_empty() {

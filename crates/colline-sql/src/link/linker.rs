@@ -31,18 +31,18 @@ pub struct Linker {
     /// Whether it keeps what another link can use again.
     is_lasting: bool,
     /// The given units in their order, and then the catalogs' views.
-    units: Vec<ParsedUnit>,
+    pub(super) units: Vec<ParsedUnit>,
     /// The id of the node of each of those views.
     views: Vec<Text>,
-    tables: Tables,
+    pub(super) tables: Tables,
     /// Whether `tables` has what the catalogs would answer now.
     are_lookups_current: bool,
     /// Some unit defines a routine, or did until the last link. An edit can then reach units that share no table with it.
     has_routines: bool,
-    table_ids: TableIds,
+    pub(super) table_ids: TableIds,
     lookups: Lookups,
     /// For each table by its id.
-    definitions: Vec<Option<FinalDefinition>>,
+    pub(super) definitions: Vec<Option<FinalDefinition>>,
     /// The last serial number that a unit or a cycle was given.
     serials: usize,
     /// What the units that have gone since the graph was last brought up to date gave it.

@@ -10,6 +10,7 @@ mod calls;
 mod definitions;
 mod diagnostics;
 mod footprint;
+mod inspect;
 mod instances;
 mod jobs;
 mod linker;

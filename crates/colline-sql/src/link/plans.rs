@@ -17,7 +17,7 @@ use crate::schema::{Schema, TableId};
 use crate::syntax::Hazard;
 
 /// The plans of the statements in a graph's own namespace.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Plans {
     pub(crate) statements: Vec<Arc<Planned>>,
     /// By the id of the table that they write. There are none below [`Depth::Excerpts`](super::Depth).
@@ -115,6 +115,13 @@ impl Plans {
             self.writes.entry(node.clone()).or_default().push(own);
         }
         self.statements.push(planned);
+    }
+
+    /// These plans and then the statements of `later`, whose writes do not count. Also gives the position of the first of those.
+    pub fn followed_by(&self, later: &Self) -> (Self, usize) {
+        let mut plans = self.clone();
+        plans.statements.extend(later.statements.iter().cloned());
+        (plans, self.statements.len())
     }
 
     pub(crate) fn writes(&self, table: &str) -> &[TableWrite] {

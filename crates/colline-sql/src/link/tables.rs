@@ -41,7 +41,20 @@ pub(super) struct Table {
 
 /// The id of each table that has been named. A table keeps its id from one link to the next, since plans hold it.
 #[derive(Default)]
-pub(super) struct TableIds(FxHashMap<(Text, Owner), TableId>);
+pub(super) struct TableIds {
+    by_key: FxHashMap<(Text, Owner), TableId>,
+    /// The keys of the names of one or two parts that another link has, when these units are read beside it.
+    named_elsewhere: FxHashSet<Text>,
+}
+
+impl TableIds {
+    pub(super) fn beside(tables: &Tables) -> Self {
+        let nodes =
+            tables.iter().filter(|(_, table)| table.parts.len() <= 2 && !table.is_cte).map(|(_, table)| &table.node);
+        let named_elsewhere = nodes.flat_map(|node| [node.clone(), node.to_lowercase().into()]).collect();
+        Self { by_key: FxHashMap::default(), named_elsewhere }
+    }
+}
 
 /// Tells apart the tables that have one key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,14 +74,15 @@ impl Tables {
         catalogs: &Catalogs,
     ) -> Self {
         let mut tables = Self::default();
-        tables.tables.resize_with(ids.0.len(), || None);
+        tables.tables.resize_with(ids.by_key.len(), || None);
+        let has_two_part_name = !ids.named_elsewhere.is_empty();
         let mut resolver = Resolver {
             units,
             ids,
             lookups,
             catalogs,
             usages: FxHashMap::with_capacity_and_hasher(units.len(), Default::default()),
-            has_two_part_name: false,
+            has_two_part_name,
             tables: &mut tables.tables,
         };
         for (position, unit) in units.iter().enumerate() {
@@ -257,9 +271,19 @@ impl<'r> Resolver<'r, '_> {
             return None;
         }
         let naming = &self.units[unit].naming;
-        let [only] = &name.parts[..] else { return None };
+        let elsewhere = &self.ids.named_elsewhere;
+        let only = match &name.parts[..] {
+            _ if elsewhere.contains(&name.key) => return None,
+            [only] => only,
+            // The other link calls it just `orders`.
+            [schema, last] if !elsewhere.is_empty() && schema.is(naming.rules.implicit_schema?) => {
+                return Some(naming.qualified(Arc::new([last.clone()]))).filter(|bare| elsewhere.contains(&bare.key));
+            }
+            _ => return None,
+        };
         let implied = naming.qualified(Arc::new([Name::exact(naming.rules.implicit_schema?), only.clone()]));
-        self.usages.contains_key(implied.key.as_str()).then_some(implied)
+        let is_named = self.usages.contains_key(implied.key.as_str()) || elsewhere.contains(&implied.key);
+        is_named.then_some(implied)
     }
 
     fn stand_in_for_cte(&mut self, name: &QualifiedName, unit: usize) -> TableId {
@@ -278,7 +302,7 @@ impl<'r> Resolver<'r, '_> {
     }
 
     fn id(&mut self, key: &Text, owner: Owner) -> TableId {
-        *self.ids.0.entry((key.clone(), owner)).or_insert_with(|| {
+        *self.ids.by_key.entry((key.clone(), owner)).or_insert_with(|| {
             self.tables.push(None);
             TableId(self.tables.len() as u32 - 1)
         })

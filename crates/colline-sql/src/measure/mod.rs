@@ -8,6 +8,7 @@ mod equalities;
 mod keys;
 mod nulls;
 mod origins;
+mod repeats;
 mod rows;
 mod tables;
 mod value;
@@ -18,6 +19,7 @@ use colline_graph::{ColumnRef, Guarantees, Lineage, Text};
 use rustc_hash::FxHashMap;
 
 use self::origins::Slot;
+pub use self::repeats::RepeatedSum;
 use self::tables::Unanalysed;
 use self::value::{Level, Value};
 use crate::plan::{Plan, RelationId};

@@ -126,7 +126,7 @@ impl Composer<'_> {
         Ok(())
     }
 
-    fn key_names(&self, build: Build, condition: &Condition, input: RelationId, side: usize) -> String {
+    pub(super) fn key_names(&self, build: Build, condition: &Condition, input: RelationId, side: usize) -> String {
         let name = |slot: &Slot| match self.trails(build.statement, slot, input).first() {
             Some(trail) => format!("{}.{}", colline_graph::last_part(&trail.stored.table), trail.stored.column),
             None => build.plan.column(slot.column).name.text.to_string(),

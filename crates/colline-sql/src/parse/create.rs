@@ -58,7 +58,13 @@ impl Reader<'_> {
             let mut outer =
                 Query::all_of(TableKind::Named(self.mention(crate::syntax::Path::implied(name.clone(), at))), at);
             outer.with.recursive = true;
-            outer.with.ctes.push(crate::syntax::Cte { name, columns: columns.collect(), query, added: Vec::new() });
+            outer.with.ctes.push(crate::syntax::Cte {
+                name,
+                span: at.into(),
+                columns: columns.collect(),
+                query,
+                added: Vec::new(),
+            });
             create.query = Some(outer);
         }
         if create.query.is_none() && !locations.is_empty() && (has("external") || has("foreign") || has("view")) {

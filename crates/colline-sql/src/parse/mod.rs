@@ -52,6 +52,7 @@ mod types;
 mod units;
 mod update;
 mod variables;
+mod words;
 mod written;
 
 pub(crate) use guards::CONDITION;
@@ -59,4 +60,5 @@ pub(crate) use masking::without_credentials;
 pub use masking::{mask_credentials, mask_in_expression, mask_script};
 pub(crate) use script::{Setting, parse_among_others, parse_script};
 pub use source::placeholder_names;
+pub(crate) use words::{Word, words};
 pub(crate) use written::{filled, on_one_line, qualifiers_of_columns};

@@ -116,7 +116,7 @@ impl Reader<'_> {
     }
 
     fn cte(&mut self, recursive: bool) -> Parsed<Cte> {
-        let name = self.name()?;
+        let (name, span) = self.placed(Self::name)?;
         let columns = if self.at("(") && !self.at_query() { self.column_names()? } else { Vec::new() };
         if self.eat_all(&["using", "key"]) {
             self.skip_brackets();
@@ -143,7 +143,7 @@ impl Reader<'_> {
             self.after(&["default"], Self::operand)?;
             added.extend(self.after(&["using"], Self::name)?.map(|name| (name, from)));
         }
-        Ok(Cte { name, columns, query, added })
+        Ok(Cte { name, span, columns, query, added })
     }
 
     /// `(a, b)`. What follows each name, such as a type, is skipped.

@@ -109,6 +109,8 @@ pub(crate) struct With {
 #[derive(Clone, Debug)]
 pub(crate) struct Cte {
     pub name: Name,
+    /// Where its name is. It is empty where the user did not write it.
+    pub span: Span,
     pub columns: Vec<Name>,
     pub query: Query,
     /// The columns that SEARCH and CYCLE add, each with the columns that it is made from.

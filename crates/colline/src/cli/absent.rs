@@ -1,4 +1,4 @@
-//! Stands in for the commands that a build without the `server` feature lacks.
+//! Stands in for the commands that a build without the `server` or the `editors` feature lacks.
 
 use std::ffi::OsString;
 
@@ -13,6 +13,6 @@ pub(super) struct AnyArguments {
     _arguments: Vec<OsString>,
 }
 
-pub(super) fn refusal() -> Failure {
-    Failure::Refused("this colline was built without the `server` feature, which view, serve and store need".into())
+pub(super) fn refusal(feature: &str, commands: &str) -> Failure {
+    Failure::Refused(format!("this colline was built without the `{feature}` feature, which {commands} need"))
 }

@@ -6,9 +6,15 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+#[cfg(not(feature = "editors"))]
+use super::absent::{AnyArguments as Lsp, AnyArguments as Mcp};
 #[cfg(not(feature = "server"))]
 use super::absent::{AnyArguments as Serve, AnyArguments as StoreAction, AnyArguments as View};
+#[cfg(feature = "editors")]
+use super::inputs::Inputs as Mcp;
 use super::inputs::{Inputs, Options, pair};
+#[cfg(feature = "editors")]
+use super::lsp::Lsp;
 use super::output::{Output, Printing};
 use super::run::Run;
 #[cfg(feature = "server")]
@@ -83,6 +89,8 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Rename a column in its definition, its references and dbt's YAML, and print that as a diff
+    Rename(super::rename::Rename),
     /// List the columns that reach no target, and the models that no exposure needs
     Unused {
         /// Take this table or column as what the project is for, in place of its targets; may be repeated
@@ -117,6 +125,10 @@ pub(super) enum Command {
     Verify(Verify),
     /// Open the lineage in a browser, and keep it up to date as the files change
     View(View),
+    /// Serve an editor by the Language Server Protocol, on standard input and output
+    Lsp(Lsp),
+    /// Serve a coding agent by the Model Context Protocol, on standard input and output
+    Mcp(Mcp),
     /// Write the lineage or the ontology for another program
     Export(Export),
     /// Print a dbt model's SQL, as it was analysed

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use colline::{Analyzer, Dialect};
-#[cfg(feature = "server")]
-use colline_project::Workspace;
-use colline_project::{Analysis, Config, Depth};
+use colline_project::{Analysis, Config, Depth, Workspace};
 
 use super::{Failure, Outcome};
 
@@ -122,9 +120,14 @@ impl Options {
     }
 
     /// As `analyze`, for a command that follows edits.
-    #[cfg(feature = "server")]
-    pub(super) fn workspace(&self, config: &Config, paths: &[PathBuf], depth: Depth) -> Result<Workspace, Failure> {
-        Ok(Workspace::open(&self.analyzer(config), paths, &mut io::stdin().lock(), depth)?)
+    pub(super) fn workspace(
+        &self,
+        config: &Config,
+        paths: &[PathBuf],
+        standard_input: &mut dyn io::Read,
+        depth: Depth,
+    ) -> Result<Workspace, Failure> {
+        Ok(Workspace::open(&self.analyzer(config), paths, standard_input, depth)?)
     }
 
     pub(super) fn analyzer(&self, config: &Config) -> Analyzer {

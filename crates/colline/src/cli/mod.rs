@@ -1,6 +1,6 @@
 //! Runs a command. Results go to standard output, and warnings to standard error.
 
-#[cfg(not(feature = "server"))]
+#[cfg(not(all(feature = "editors", feature = "server")))]
 mod absent;
 mod annotate;
 mod answers;
@@ -13,11 +13,16 @@ mod diagnostics;
 mod export;
 mod inputs;
 mod interruption;
+#[cfg(feature = "editors")]
+mod lsp;
+#[cfg(feature = "editors")]
+mod mcp;
 mod ontology;
 mod output;
 mod plugin;
 mod project;
 mod questions;
+mod rename;
 mod render;
 mod report;
 mod run;
@@ -110,6 +115,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Explain(question) => questions::explain(question),
         Command::Audit { tag, printing, inputs } => questions::audit(&tag, &printing, inputs),
         Command::Annotate { write, output, inputs } => annotate::run(write, &output, inputs),
+        Command::Rename(arguments) => rename::run(arguments),
         Command::Unused { select, printing, inputs } => questions::unused(&select, &printing, inputs),
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
@@ -128,7 +134,15 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         #[cfg(feature = "server")]
         Command::Store(action) => serve::maintain(action),
         #[cfg(not(feature = "server"))]
-        Command::View(_) | Command::Serve(_) | Command::Store(_) => Err(absent::refusal()),
+        Command::View(_) | Command::Serve(_) | Command::Store(_) => {
+            Err(absent::refusal("server", "view, serve and store"))
+        }
+        #[cfg(feature = "editors")]
+        Command::Lsp(arguments) => lsp::run(arguments),
+        #[cfg(feature = "editors")]
+        Command::Mcp(inputs) => mcp::run(inputs),
+        #[cfg(not(feature = "editors"))]
+        Command::Lsp(_) | Command::Mcp(_) => Err(absent::refusal("editors", "lsp and mcp")),
         Command::Debug(arguments) => debug::run(&arguments),
         Command::Completions { shell } => {
             // The generator panics if it cannot write.

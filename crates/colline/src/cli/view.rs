@@ -41,7 +41,8 @@ struct Followed {
 impl Followed {
     fn open(inputs: &Inputs, config: Config) -> Result<Self, Failure> {
         let config_stamps = Stamps::of(&config.file);
-        let workspace = inputs.options.workspace(&config, &inputs.paths(), Depth::Excerpts)?;
+        let workspace =
+            inputs.options.workspace(&config, &inputs.paths(), &mut std::io::stdin().lock(), Depth::Excerpts)?;
         let shown = FileSummaries::of(workspace.lineage());
         Ok(Self { workspace, config, config_stamps, shown })
     }

@@ -5,11 +5,14 @@ mod baselines;
 mod basics;
 mod cases;
 mod debug;
+#[cfg(feature = "editors")]
+mod editors;
 mod exports;
 mod git;
 mod interruption;
 mod limits;
 mod reference;
+mod rename;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -30,3 +30,13 @@ fn three_commands_need_the_server_feature() {
         assert!(String::from_utf8_lossy(&output.stderr).contains("without the `server` feature"), "{output:?}");
     }
 }
+
+#[test]
+#[cfg(all(feature = "cli", not(feature = "editors")))]
+fn two_commands_need_the_editors_feature() {
+    for arguments in [["lsp", "--stdio"], ["mcp", "."]] {
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_colline")).args(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8_lossy(&output.stderr).contains("without the `editors` feature"), "{output:?}");
+    }
+}

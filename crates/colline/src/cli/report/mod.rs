@@ -68,7 +68,7 @@ impl<'v> Report<'v> {
     }
 
     /// The verdict, in one line.
-    fn headline(&self) -> String {
+    pub(super) fn headline(&self) -> String {
         if self.entries.is_empty() {
             return "No changes.".into();
         }
@@ -89,6 +89,12 @@ impl<'v> Report<'v> {
             _ => "Failed: ",
         };
         format!("{verdict}{}.", counts.join(", "))
+    }
+
+    /// Each entry that is shown, with its line.
+    #[cfg(feature = "editors")]
+    pub(super) fn changes(&self) -> impl Iterator<Item = (&'v Entry, String)> {
+        self.entries.iter().map(|entry| (*entry, plain(&self.line(entry, 120))))
     }
 
     /// What an entry says, with each formula cut to about `width` characters.
