@@ -33,6 +33,16 @@ impl Moment {
         Self::value(TODAY.into(), Form::Zoned)
     }
 
+    /// A moment in UTC.
+    pub fn zoned(at: NaiveDateTime) -> Value {
+        Self::value(at, Form::Zoned)
+    }
+
+    /// The date and the time of a value that is a moment.
+    pub fn of(value: &Value) -> Option<NaiveDateTime> {
+        value.downcast_object_ref::<Self>().map(|moment| moment.at)
+    }
+
     fn value(at: NaiveDateTime, form: Form) -> Value {
         Value::from_object(Self { at: if form == Form::Date { at.date().into() } else { at }, form })
     }
@@ -151,6 +161,13 @@ impl Object for Moment {
             "astimezone" => Self::value(self.at, Form::Zoned),
             "date" => Self::value(self.at, Form::Date),
             "replace" => self.replaced(arguments)?,
+            // Airflow's moments are Pendulum's, which have these too.
+            "to_date_string" => self.at.date().to_string().into(),
+            "add" | "subtract" if ["months", "years"].iter().all(|unit| arguments.by_name(unit).is_none()) => {
+                let span = datetime_function("timedelta", arguments).transpose()?.unwrap_or_default();
+                let shifted = shift(&Value::from_object(**self), &span, name == "subtract");
+                shifted.ok_or_else(|| failure("there is no such date"))?
+            }
             "timestamp" => (self.at.and_utc().timestamp() as f64).into(),
             "weekday" => self.at.weekday().num_days_from_monday().into(),
             "isoweekday" => self.at.weekday().number_from_monday().into(),

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use colline_dbt::{Options, Project};
 use colline_graph::Lineage;
 use colline_graph::openlineage::Naming;
-use colline_sql::{Catalog, Depth, Dialect, Plans, Settings, Workers};
+use colline_sql::{Catalog, Depth, Dialect, Plans, Settings, Unit, Workers};
 
 use crate::files::Files;
 use crate::inputs::{Inputs, Sources};
 use crate::linking::{Lifetime, Linking};
 use crate::live::{Connection, Database};
 use crate::ontology::Declared;
+use crate::readers::{PlacedRules, Script};
 use crate::{Error, Workspace, analyze};
 
 /// Works out lineage. Each method that takes `self` sets one of the command line's options.
@@ -30,6 +31,7 @@ pub struct Analyzer {
     pub(crate) hide_temporary: bool,
     pub(crate) naming: Naming,
     pub(crate) tags: crate::Tags,
+    pub(crate) file_rules: PlacedRules,
 }
 
 /// A graph, and what is needed to show its diagnostics in their sources.
@@ -38,6 +40,8 @@ pub struct Analysis {
     pub sources: Sources,
     /// The SQL of each dbt model, by its unique id.
     pub rendered: BTreeMap<String, String>,
+    /// The units outside dbt whose SQL is made by a template or a program, as the inputs were last read.
+    pub made_units: Vec<Arc<Unit>>,
     /// The files of the dbt models that the target leaves disabled.
     pub disabled: BTreeSet<String>,
     /// There are none at [`Depth::Graph`].
@@ -139,7 +143,7 @@ impl Analyzer {
     pub fn analyze_sql(&self, sql: &str) -> Result<Lineage, Error> {
         let workers = self.workers()?;
         let mut inputs = Inputs::new(Arc::default());
-        inputs.scripts.add(None, sql.into(), false);
+        inputs.scripts.push(Script { name: None, text: sql.into(), is_named: false });
         let (_, analysis, _) = Linking::start(self, inputs, Depth::Graph, Lifetime::OneUse, None, &workers)?;
         Ok(analysis.lineage)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use colline_dbt::Table;
+use colline_estate::Declared;
 use colline_graph::{Lineage, Node, NodeKind, Text};
 use colline_sql::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
 
@@ -17,6 +18,8 @@ pub(crate) struct Catalogs {
     /// What the saved documents build, by namespace.
     saved: BTreeMap<Text, Arc<MemoryCatalog>>,
     projects: Vec<ProjectTables>,
+    /// The tables that schema files beside queries, SQLMesh and Dataform declare, by namespace.
+    declared: BTreeMap<Text, MemoryCatalog>,
     /// All of those in their order, for each namespace that has more than the user's.
     by_namespace: BTreeMap<Text, FirstOf>,
 }
@@ -40,7 +43,13 @@ impl Catalogs {
             add_nodes(defined_nodes(document), saved.entry(document.namespace().into()).or_default());
         }
         let saved = saved.into_iter().map(|(namespace, catalog)| (namespace, Arc::new(catalog))).collect();
-        let mut catalogs = Self { given: FirstOf(given), saved, projects: Vec::new(), by_namespace: BTreeMap::new() };
+        let mut catalogs = Self {
+            given: FirstOf(given),
+            saved,
+            projects: Vec::new(),
+            declared: BTreeMap::new(),
+            by_namespace: BTreeMap::new(),
+        };
         for document in documents {
             catalogs.put_in_order(document.namespace().into());
         }
@@ -51,6 +60,15 @@ impl Catalogs {
         let namespace = tables.namespace.clone();
         self.projects.push(tables);
         self.put_in_order(namespace);
+    }
+
+    pub(crate) fn add_declared<'d>(&mut self, namespace: &str, tables: impl IntoIterator<Item = &'d Declared>) {
+        let mut tables = tables.into_iter().peekable();
+        if tables.peek().is_some() {
+            let catalog = self.declared.entry(namespace.into()).or_default();
+            tables.for_each(|table| table.list_in(catalog));
+            self.put_in_order(namespace.into());
+        }
     }
 
     pub(crate) fn of(&self, namespace: &str) -> &dyn Catalog {
@@ -83,7 +101,14 @@ impl Catalogs {
             }
         }
         let outside = self.outside_projects(&namespace);
-        let all = FirstOf(vec![Arc::new(certain), Arc::new(outside), Arc::new(cataloged), Arc::new(documented)]);
+        let declared = self.declared.get(&namespace).cloned().unwrap_or_default();
+        let all = FirstOf(vec![
+            Arc::new(certain),
+            Arc::new(outside),
+            Arc::new(declared),
+            Arc::new(cataloged),
+            Arc::new(documented),
+        ]);
         self.by_namespace.insert(namespace, all);
     }
 }

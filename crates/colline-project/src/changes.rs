@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use crate::discover::{has_extension, may_be_read, own_files};
 
 /// Beside what a folder yields, these hold seeds, settings, events and definitions.
-const OTHER_EXTENSIONS: [&str; 8] = ["toml", "jsonl", "ndjson", "csv", "md", "jinja", "ttl", "rdf"];
+const OTHER_EXTENSIONS: [&str; 7] = ["toml", "jsonl", "ndjson", "csv", "md", "ttl", "rdf"];
 
 /// The size and the time of some files. It differs once one of them is added, removed or written.
 #[derive(Default, PartialEq, Eq)]

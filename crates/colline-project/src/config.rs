@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use colline_estate::{FileRule, dialect_by_name, texts_by_name};
 use colline_graph::Notation;
 use colline_graph::openlineage::Naming;
 use colline_sql::Dialect;
 use serde::{Deserialize, Deserializer};
 
 use crate::inputs::as_url;
+use crate::readers::PlacedRules;
 use crate::{Analyzer, Error, read_text};
 
-const FILE_NAME: &str = "colline.toml";
+pub(crate) const FILE_NAME: &str = "colline.toml";
 
 /// The options of every command that reads paths. A key is its flag's name, with `-` or `_`.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    #[serde(deserialize_with = "dialect")]
+    #[serde(deserialize_with = "dialect_by_name")]
     pub dialect: Option<Dialect>,
     #[serde(alias = "schemas", deserialize_with = "paths")]
     pub schema: Vec<PathBuf>,
@@ -26,7 +28,7 @@ pub struct Config {
     #[serde(alias = "default-schema")]
     pub default_schema: Option<String>,
     pub namespace: Option<String>,
-    #[serde(alias = "vars", deserialize_with = "values")]
+    #[serde(alias = "vars", deserialize_with = "texts_by_name")]
     pub var: BTreeMap<String, String>,
     pub target: Option<String>,
     #[serde(alias = "trust-yaml")]
@@ -40,6 +42,8 @@ pub struct Config {
     pub ontology: OntologyConfig,
     pub events: Option<Naming>,
     pub tags: crate::Tags,
+    /// The first that matches a file says how it is read.
+    pub files: Vec<FileRule>,
     /// Where it was read from.
     #[serde(skip)]
     pub file: Option<PathBuf>,
@@ -77,7 +81,11 @@ impl Config {
     }
 
     fn read(file: &Path) -> Result<Self, Error> {
-        let text = read_text(file).map_err(Error::reading(file))?.replace("\r\n", "\n").replace('\r', "\n");
+        Self::parse(&read_text(file).map_err(Error::reading(file))?, file)
+    }
+
+    pub(crate) fn parse(text: &str, file: &Path) -> Result<Self, Error> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         // The parser's own message quotes the line, which could hold a password.
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line =
@@ -111,12 +119,10 @@ impl Config {
         analyzer = self.target.iter().fold(analyzer, Analyzer::target);
         analyzer.naming = self.events.clone().unwrap_or_default();
         analyzer.tags = self.tags.clone();
+        let folder = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        analyzer.file_rules = PlacedRules { rules: self.files.clone(), folder: folder.into() };
         self.var.iter().fold(analyzer, |analyzer, (name, value)| analyzer.var(name, value))
     }
-}
-
-fn dialect<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Dialect>, D::Error> {
-    String::deserialize(deserializer)?.parse().map(Some).map_err(serde::de::Error::custom)
 }
 
 fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
@@ -130,9 +136,4 @@ fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::
         Paths::One(path) => vec![path],
         Paths::Many(paths) => paths,
     })
-}
-
-fn values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let text = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-    Ok(toml::Table::deserialize(deserializer)?.into_iter().map(|(name, value)| (name, text(value))).collect())
 }

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use colline_dbt::{Options, PROJECT_FILE};
+use colline_estate::{Rules, SQL_EXTENSIONS};
 use colline_ontology::FileKind;
 
 use crate::Error;
 
-const SQL_EXTENSIONS: [&str; 7] = ["sql", "ddl", "hql", "psql", "pgsql", "tsql", "bqsql"];
 /// Beside SQL, some reader may want a file with one of these. Each reader tells its own files from the rest.
 const OTHER_EXTENSIONS: [&str; 7] = ["py", "ipynb", "sqlx", "js", "yml", "yaml", "json"];
+/// A template can include a file with one of these.
+const TEMPLATE_EXTENSIONS: [&str; 4] = ["jinja", "jinja2", "j2", "tpl"];
 
 pub(crate) struct Discovery {
     pub root: PathBuf,
@@ -80,8 +82,32 @@ impl Discovery {
     /// The path from the root, with `/` between its parts on every system.
     pub(crate) fn relative(&self, path: &Path) -> String {
         let relative = path.strip_prefix(&self.root).ok().or(path.file_name().map(Path::new)).unwrap_or(path);
-        relative.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+        slashed(relative)
     }
+
+    /// Leaves out what was found in a folder and that a rule skips.
+    pub(crate) fn skip(&mut self, rules: &Rules) {
+        if rules.is_empty() {
+            return;
+        }
+        let root = &self.root;
+        let is_kept = |path: &Path| !rules.skips(&slashed(path.strip_prefix(root).unwrap_or(path)));
+        self.files.retain(|file| file.is_named || is_kept(&file.path));
+        self.others.retain(|path| is_kept(path));
+        self.projects.retain(|folder| self.folders.contains(folder) || is_kept(&folder.join(PROJECT_FILE)));
+    }
+}
+
+/// A relative path, with `/` between its parts on every system.
+pub(crate) fn slashed(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// Whether a folder holds installed packages, whose code is not the project's.
+fn holds_packages(folder: &Path) -> bool {
+    let is_named = |name: &&str| folder.file_name().is_some_and(|last| last == *name);
+    ["site-packages", "dist-packages", "node_modules", "__pycache__"].iter().any(is_named)
+        || ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.join(mark).exists())
 }
 
 /// A file keeps its own name even when it is a link, since a model is named after it.
@@ -105,7 +131,8 @@ pub(crate) fn is_sql(path: &Path) -> bool {
 
 /// Whether a file of this name in a folder can be an input. A commit's copy has these, and a workspace watches them.
 pub(crate) fn may_be_read(path: &Path) -> bool {
-    is_sql(path) || has_extension(path, &OTHER_EXTENSIONS)
+    let is_seed = || has_extension(path, &["csv"]) && path.iter().any(|part| part == "seeds");
+    is_sql(path) || has_extension(path, &OTHER_EXTENSIONS) || has_extension(path, &TEMPLATE_EXTENSIONS) || is_seed()
 }
 
 /// In any case.
@@ -127,12 +154,15 @@ fn walker(folder: &Path) -> ignore::WalkBuilder {
     walker
 }
 
-/// All the folder's files, less a dbt project's packages and output.
+/// All the folder's files, less installed packages and a dbt project's output.
 pub(crate) fn own_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walker = walker(folder);
     walker.filter_entry(|entry| {
         let is_dbts = ["dbt_packages", "dbt_modules", "target"].iter().any(|name| entry.file_name() == *name);
-        !(is_dbts && entry.path().with_file_name(PROJECT_FILE).is_file())
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let is_others = (is_dbts && entry.path().with_file_name(PROJECT_FILE).is_file())
+            || (is_folder && holds_packages(entry.path()));
+        !is_others
     });
     walker
         .build()
@@ -146,8 +176,11 @@ fn walk(folder: &Path, files: &mut Vec<Found>, others: &mut Vec<PathBuf>, projec
     let mut walker = walker(folder);
     let (sender, found_projects) = mpsc::channel();
     walker.filter_entry(move |entry| {
-        let is_project =
-            entry.file_type().is_some_and(|kind| kind.is_dir()) && entry.path().join(PROJECT_FILE).is_file();
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        if is_folder && holds_packages(entry.path()) {
+            return false;
+        }
+        let is_project = is_folder && entry.path().join(PROJECT_FILE).is_file();
         !is_project || sender.send(entry.path().to_owned()).is_err()
     });
     let mut has_links = false;

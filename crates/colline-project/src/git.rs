@@ -12,7 +12,11 @@ use crate::{Analyzer, Config, Error, Listing};
 
 /// What a project can need besides its SQL.
 const OTHER_EXTENSIONS: [&str; 9] = ["yml", "yaml", "csv", "py", "md", "json", "j2", "jinja", "jinja2"];
-const SETTINGS: [&str; 3] = ["colline.toml", ".gitignore", ".dbtignore"];
+const SETTINGS: [&str; 4] = ["colline.toml", ".gitignore", ".dbtignore", "pyvenv.cfg"];
+
+/// A file of one of these names can make its folder a project of SQLMesh or Dataform.
+const PROJECT_SETTINGS: [&str; 5] =
+    ["config.yaml", "config.yml", "config.py", "workflow_settings.yaml", "dataform.json"];
 
 const LINK_MODE: &str = "120000";
 const SUBMODULE_MODE: &str = "160000";
@@ -112,8 +116,11 @@ impl Revision {
         let projects: Vec<&Path> = projects.collect();
         // A dbt project can take its packages and its macros from anywhere in the repository.
         let has_project = projects.iter().any(|project| project.starts_with(within) || within.starts_with(project));
+        let with_settings = entries.iter().filter(|entry| is_named(entry, &PROJECT_SETTINGS));
+        let around = with_settings.filter_map(|entry| entry.path.parent()).filter(|folder| within.starts_with(folder));
+        let nearby = around.max().unwrap_or(within);
         let is_wanted = |entry: &&Entry| {
-            let is_near = entry.path.starts_with(within) || has_project;
+            let is_near = entry.path.starts_with(nearby) || has_project;
             entry.path == within
                 || is_named(entry, &SETTINGS)
                 || (is_near && (may_be_read(&entry.path) || entry.mode == LINK_MODE))

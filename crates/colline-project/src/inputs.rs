@@ -14,13 +14,16 @@ use rayon::prelude::*;
 use crate::discover::{Discovery, Found, has_extension};
 use crate::files::Files;
 use crate::ontology::Declared;
-use crate::readers::{Reader, SqlFiles};
+use crate::readers::{FoundEstate, Reader, Script};
 use crate::text::read_all;
 use crate::{Analyzer, Depth, Error};
 
 pub(crate) struct Inputs {
     pub files: Arc<Files>,
-    pub scripts: SqlFiles,
+    pub scripts: Vec<Script>,
+    pub estate: FoundEstate,
+    /// The error to give if the estate's readers find no SQL, since nothing else was found.
+    pub if_empty: Option<Error>,
     /// By their own names, which no folder's name changes.
     pub projects: Vec<FoundProject>,
     /// The readers of every other kind of input. Each has something to read.
@@ -58,7 +61,9 @@ pub struct Sources {
 impl Inputs {
     pub(crate) fn new(files: Arc<Files>) -> Self {
         Self {
-            scripts: SqlFiles::new(files.clone()),
+            scripts: Vec::new(),
+            estate: FoundEstate::default(),
+            if_empty: None,
             files,
             projects: Vec::new(),
             readers: Vec::new(),
@@ -85,6 +90,8 @@ impl Inputs {
         let urls: Vec<&str> = paths.iter().filter_map(|path| as_url(path)).collect();
         let reads_standard_input = paths.iter().any(|path| path.as_os_str() == "-");
         let mut discovery = workers.run(|| Discovery::of(&on_disk(paths), options))?;
+        let rules = Arc::new(analyzer.file_rules.under(&discovery.root));
+        discovery.skip(&rules);
         let files = std::mem::take(&mut discovery.files);
         let declared = if depth > Depth::Graph { crate::ontology::find(&discovery) } else { Vec::new() };
         let has_input = !files.is_empty()
@@ -94,6 +101,8 @@ impl Inputs {
             || !urls.is_empty();
         let mut inputs = Self { declared, folders: discovery.folders.clone(), ..Self::new(texts.clone()) };
         inputs.sources.count = files.len() + usize::from(reads_standard_input) + urls.len();
+        inputs.estate.rules = rules;
+        inputs.estate.names = discovery.others.iter().map(|path| discovery.relative(path)).collect();
         for folder in &discovery.projects {
             let shown = discovery.relative(folder);
             let options = Options { shown_as: if shown.is_empty() { shown } else { shown + "/" }, ..options.clone() };
@@ -107,13 +116,18 @@ impl Inputs {
         for (text, file) in workers.run(|| files.into_par_iter().map(read).collect::<Vec<_>>()) {
             let name = discovery.relative(&file.path);
             match text {
+                Ok(_) if has_extension(&file.path, &["py", "ipynb", "sqlx"]) => {
+                    inputs.estate.names.insert(name.clone());
+                    inputs.sources.files.insert(name, file.path);
+                }
+                Ok(text) if file.is_named && colline_estate::is_compiled_graph(&text) => {
+                    inputs.estate.compiled_graphs.push(name.clone());
+                    inputs.sources.files.insert(name, file.path);
+                }
                 Ok(text) if file.is_named && is_other_than_sql(&file.path, &text) => {
                     others.push((file.path, name, text))
                 }
-                Ok(text) => {
-                    inputs.scripts.add(Some(name.clone()), text, file.is_named);
-                    inputs.sources.files.insert(name, file.path);
-                }
+                Ok(text) => inputs.add_sql(name, text, file),
                 Err(cause) if file.is_named => return Err(Error::Read { path: file.path, cause }),
                 Err(cause) => {
                     let mut diagnostic = Diagnostic::of(DiagnosticCode::UnreadableFile, "a file that cannot be read")
@@ -133,7 +147,7 @@ impl Inputs {
         }
         if !has_input && inputs.readers.is_empty() {
             let shown: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
-            return Err(Error::NothingFound(shown.join(", ")));
+            inputs.if_empty = Some(Error::NothingFound(shown.join(", ")));
         }
         let name = Path::new("standard input");
         let given =
@@ -141,7 +155,7 @@ impl Inputs {
         match &given {
             Some(text) if is_events(name, text) => inputs.events.push(("<stdin>".into(), text.clone())),
             Some(text) if is_json(name, text) => inputs.add_json(name, text, options, workers)?,
-            Some(text) => inputs.scripts.add(None, text.clone(), true),
+            Some(text) => inputs.scripts.push(Script { name: None, text: text.clone(), is_named: true }),
             None => {}
         }
         inputs.projects.sort_by_key(|found| (found.project.name().to_owned(), found.project.platform().clone()));
@@ -158,6 +172,23 @@ impl Inputs {
         }
         (inputs.sources.standard_input, inputs.sources.root) = (given, discovery.root);
         Ok(inputs)
+    }
+
+    fn add_sql(&mut self, name: String, text: String, file: Found) {
+        self.estate.names.insert(name.clone());
+        // No walk has listed the schema that may lie beside a file that is given by name.
+        if file.is_named {
+            let folder = &name[..name.rfind('/').map_or(0, |slash| slash + 1)];
+            let beside = colline_estate::schema_names(&name).into_iter();
+            let there = beside.filter(|schema| file.path.with_file_name(&schema[folder.len()..]).is_file());
+            self.estate.names.extend(there);
+        }
+        if colline_estate::is_more_than_sql(&text) {
+            self.estate.special.insert(name.clone());
+        } else {
+            self.scripts.push(Script { name: Some(name.clone()), text, is_named: file.is_named });
+        }
+        self.sources.files.insert(name, file.path);
     }
 
     fn add_project(&mut self, path: &Path, project: Project) {

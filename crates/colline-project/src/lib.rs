@@ -8,6 +8,7 @@ mod discover;
 mod error;
 mod files;
 mod git;
+mod init;
 mod inputs;
 mod inspection;
 mod linking;
@@ -27,11 +28,13 @@ pub use changes::Stamps;
 pub use colline_dbt::{
     Annotated, MacroPlace, Mention, ProjectTable, TableName, annotate_yaml, column_mentions, names_columns,
 };
+pub use colline_estate::BATCH_BREAK;
 pub use colline_sql::Depth;
 pub use config::{Config, OntologyConfig};
 pub use error::Error;
 pub use files::real_path;
 pub use git::{Revision, repository_top};
+pub use init::propose_config;
 pub use inputs::Sources;
 pub use inspection::{Inspection, Trial};
 #[cfg(feature = "postgres")]

@@ -11,7 +11,7 @@ use colline_verify::RESULTS_FILE;
 use crate::catalogs::Catalogs;
 use crate::inputs::Inputs;
 use crate::live::Connection;
-use crate::readers::{DbtReader, Reader, SqlFiles, Surroundings};
+use crate::readers::{DbtReader, EstateReader, Reader, SqlFiles, Surroundings};
 use crate::{Analysis, Analyzer, Error, Update, schema, verify};
 
 /// How many times the inputs are linked at most, when templates ask about tables that depend on other such answers.
@@ -42,6 +42,8 @@ pub(crate) struct Readers {
     pub scripts: SqlFiles,
     pub projects: Vec<DbtReader>,
     pub others: Vec<Box<dyn Reader>>,
+    /// One of those may take a SQL file for its own.
+    pub has_estate: bool,
 }
 
 /// What is done to the linker's graph.
@@ -104,7 +106,18 @@ impl Linking {
         let mut catalogs = Catalogs::new(given, &inputs.documents);
 
         let dbt_project = inputs.projects.first().map(|found| found.project.name().to_owned());
-        let mut readers = Readers { scripts: inputs.scripts, projects: Vec::new(), others: inputs.readers };
+        let (scripts, estate) = workers.run(|| read_estate(&mut inputs, &settings));
+        if let (Some(error), true) = (inputs.if_empty, estate.reading.is_empty()) {
+            return Err(error);
+        }
+        let mut made_units = [scripts.units(), estate.units()].concat();
+        made_units.retain(|unit| unit.source_map.is_some());
+        let has_estate =
+            !estate.reading.is_empty() || !estate.reading.files.is_empty() || !estate.reading.claimed.is_empty();
+        let mut readers = Readers { scripts, projects: Vec::new(), others: inputs.readers, has_estate };
+        if has_estate {
+            readers.others.push(Box::new(estate));
+        }
         for found in inputs.projects {
             let defaults = analyzer.project_settings(&found.project, &settings);
             let catalog = Arc::new(catalogs.outside_projects(defaults.namespace()));
@@ -128,6 +141,7 @@ impl Linking {
             lineage: Lineage::default(),
             sources: inputs.sources,
             rendered: Default::default(),
+            made_units,
             disabled: readers.projects.iter().flat_map(|project| project.disabled_model_files.clone()).collect(),
             plans: Plans::default(),
             declared: inputs.declared,
@@ -201,6 +215,22 @@ impl Linking {
             }
         }
     }
+}
+
+/// Reads the programs and the projects that are not dbt's, and then the SQL files that those leave.
+fn read_estate(inputs: &mut Inputs, settings: &Settings) -> (SqlFiles, EstateReader) {
+    let estate = inputs.estate.estate(&inputs.files, &inputs.sources.root, settings);
+    let reader = EstateReader::new(&estate, &inputs.estate);
+    let mut scripts = std::mem::take(&mut inputs.scripts);
+    scripts.retain(|script| script.name.as_ref().is_none_or(|name| !reader.reading.claimed.contains(name)));
+    let scripts = SqlFiles::new(inputs.files.clone(), estate, scripts);
+    let sources = &mut inputs.sources;
+    for name in reader.reading.files.iter().chain(scripts.companions()) {
+        if sources.files.insert(name.clone(), sources.root.join(name)).is_none() {
+            sources.count += 1;
+        }
+    }
+    (scripts, reader)
 }
 
 fn read_schema_files(

@@ -274,7 +274,10 @@ impl Workspace {
         let project_folders = readers.projects.iter().flat_map(|project| &project.folders);
         let project_folders: Vec<PathBuf> = project_folders.map(|folder| real_path(folder)).collect();
         let is_script = |path: &PathBuf| is_sql(path) && !project_folders.iter().any(|folder| path.starts_with(folder));
-        if !added_or_removed.iter().all(|path| is_script(path)) || !self.linking.diagnostics.is_empty() {
+        if !added_or_removed.iter().all(|path| is_script(path))
+            || !self.linking.diagnostics.is_empty()
+            || readers.has_estate
+        {
             return None;
         }
         let discovery = workers.run(|| Discovery::of(&on_disk(paths), &analyzer.dbt_options(files.clone()))).ok()?;
@@ -288,12 +291,17 @@ impl Workspace {
         let sources = &mut self.analysis.sources;
         let known: BTreeSet<String> = readers.scripts.names().cloned().collect();
         for name in known.iter().filter(|name| !found.contains_key(*name)) {
-            readers.scripts.remove(name);
+            if readers.scripts.remove(name) != Edited::Done {
+                return None;
+            }
             sources.files.remove(name);
             sources.count -= 1;
         }
         for (name, path) in found.into_iter().filter(|(name, _)| !known.contains(name)) {
-            readers.scripts.add(Some(name.clone()), files.text(path).ok()?, false);
+            let text = files.text(path).ok()?;
+            if workers.run(|| readers.scripts.set(&name, text, false)) != Edited::Done {
+                return None;
+            }
             sources.files.insert(name, path.clone());
             sources.count += 1;
         }

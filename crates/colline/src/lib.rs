@@ -127,7 +127,7 @@ pub use colline_graph::{
     RequirementKind, Role, Roles, RoutineCall, RowEdge, RowKind, Subject, TableUse, Test, Text, Transformation,
     Verification, Version, VersionPair, marker,
 };
-pub use colline_project::{Analyzer, Error, Update, Workspace};
+pub use colline_project::{Analyzer, Error, Update, Workspace, propose_config};
 pub use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect, MemoryCatalog, UnknownDialect};
 
 pub use self::annotate::{Annotations, FileEdit, annotate};

@@ -1,6 +1,7 @@
 //! Each kind of input has a reader, which yields units for the one linker and knows no other reader.
 
 mod dbt;
+mod estate;
 mod questions;
 mod sql_files;
 
@@ -10,8 +11,9 @@ use std::sync::Arc;
 use colline_graph::Draft;
 use colline_sql::Unit;
 pub(crate) use dbt::{DbtReader, add_tables};
+pub(crate) use estate::{EstateReader, FoundEstate, PlacedRules};
 pub(crate) use questions::Surroundings;
-pub(crate) use sql_files::SqlFiles;
+pub(crate) use sql_files::{Script, SqlFiles};
 
 use crate::catalogs::Catalogs;
 

@@ -6,7 +6,7 @@ use colline::{Certainty, Exposure, Text};
 use colline_graph::Explanation;
 use colline_graph::query::{Audit, Direction, Exposed, Gaps, Impact, Reach, Tagged, Unused, Via};
 
-use super::diagnostics::with_place;
+use super::diagnostics::first_entries;
 use super::output::{Tone, place, printable, toned};
 
 const MAX_LISTED_DIAGNOSTICS: usize = 10;
@@ -51,11 +51,9 @@ pub(super) fn gaps(gaps: &Gaps, out: &mut dyn Write) -> io::Result<()> {
     if !gaps.complete {
         writeln!(out, "\n{}", toned(Tone::Warning, "This answer may be incomplete, because of:"))?;
     }
-    gaps.diagnostics
-        .iter()
-        .take(MAX_LISTED_DIAGNOSTICS)
-        .try_for_each(|diagnostic| writeln!(out, "  {}", printable(&with_place(diagnostic))))?;
-    if let Some(more @ 1..) = gaps.diagnostics.len().checked_sub(MAX_LISTED_DIAGNOSTICS) {
+    let (lines, more) = first_entries(&gaps.diagnostics, MAX_LISTED_DIAGNOSTICS);
+    lines.iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
+    if more > 0 {
         writeln!(out, "  and {more} more, which --format json lists")?;
     }
     gaps.notes

@@ -36,9 +36,23 @@ pub(super) struct Arguments {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    /// Propose a colline.toml for a folder: its dialects, its missing variables, and the tables that its paths name
+    Init {
+        /// The folder to look at
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Save it in that folder, unless one is there
+        #[arg(long, conflicts_with = "file")]
+        write: bool,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Summarise the lineage, and show each diagnostic in its source
     #[command(alias = "analyse")]
     Analyze {
+        /// Show every diagnostic, and not one entry for a code that has many
+        #[arg(long)]
+        all_diagnostics: bool,
         #[command(flatten)]
         printing: Printing,
         #[command(flatten)]
@@ -131,9 +145,9 @@ pub(super) enum Command {
     Mcp(Mcp),
     /// Write the lineage or the ontology for another program
     Export(Export),
-    /// Print a dbt model's SQL, as it was analysed
+    /// Print the SQL of a model, a task or a template, as it was analysed
     Render {
-        /// The model's name, or its table's
+        /// The name of the model, its table, the task or the file
         model: String,
         #[command(flatten)]
         output: Output,

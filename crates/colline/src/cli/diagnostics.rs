@@ -8,6 +8,7 @@ use colline::{Category, Diagnostic, Lineage};
 use colline_project::{Analysis, read_text};
 use colline_sql::mask_script;
 
+use super::grouping::{Entry, entries, kind_of};
 use super::output::{has_colour, printable, say};
 use super::summary::counted;
 
@@ -17,21 +18,28 @@ const MAX_WARNINGS: usize = 10;
 /// How many characters of a long line are shown on each side of the place.
 const LINE_REACH: usize = 200;
 
-pub(super) fn write_in_sources(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_in_sources(analysis: &Analysis, shows_all: bool, out: &mut dyn Write) -> io::Result<()> {
     let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
     let dialect = analysis.lineage.metadata().and_then(|metadata| metadata.dialect.as_deref()?.parse().ok());
     let dialect = dialect.unwrap_or_default();
-    for diagnostics in analysis.lineage.diagnostics().chunk_by(|a, b| a.file == b.file) {
-        let text = match &diagnostics[0].file {
+    let all = analysis.lineage.diagnostics();
+    let entries = if shows_all { all.iter().map(Entry::of).collect() } else { entries(all) };
+    for in_file in entries.chunk_by(|a, b| a.first.file == b.first.file) {
+        let text = match &in_file[0].first.file {
             // A saved document could name any file, and its sources may have changed since.
             Some(file) => analysis.sources.files.get(file.as_str()).and_then(|path| read_text(path).ok()),
             None => analysis.sources.standard_input.clone(),
         };
         let text = mask_script(&text.unwrap_or_default().replace("\r\n", "\n"), dialect);
         let lines: Vec<&str> = text.split_terminator(['\n', '\r']).collect();
-        for diagnostic in diagnostics {
-            let line = diagnostic.line.and_then(|line| lines.get((line as usize).checked_sub(1)?));
-            writeln!(out, "{}\n", render(diagnostic, line.copied(), &renderer))?;
+        for entry in in_file {
+            let line = entry.first.line.and_then(|line| lines.get((line as usize).checked_sub(1)?));
+            writeln!(out, "{}", render(entry.first, line.copied(), &renderer))?;
+            if let Some(more) = entry.more() {
+                writeln!(out, "  {more}, which --all-diagnostics shows")?;
+                writeln!(out, "  most often: {}", printable(&entry.commonest()))?;
+            }
+            writeln!(out)?;
         }
     }
     Ok(())
@@ -39,8 +47,7 @@ pub(super) fn write_in_sources(analysis: &Analysis, out: &mut dyn Write) -> io::
 
 fn render(diagnostic: &Diagnostic, line: Option<&str>, renderer: &Renderer) -> String {
     let (message, file) = (diagnostic.to_string(), printable(diagnostic.file.as_deref().unwrap_or(STANDARD_INPUT)));
-    let name = diagnostic.code.as_ref().map_or(diagnostic.category.as_str(), |code| code.as_str());
-    let group = Group::with_title(Level::WARNING.primary_title(printable(&message)).id(name));
+    let group = Group::with_title(Level::WARNING.primary_title(printable(&message)).id(kind_of(diagnostic)));
     let label = diagnostic
         .detail
         .as_deref()
@@ -85,11 +92,22 @@ pub(super) fn tally(lineage: &Lineage) -> String {
 
 /// Says on standard error that a result is incomplete, and where.
 pub(super) fn warn<'d>(diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
-    let mut diagnostics = diagnostics.into_iter();
-    diagnostics.by_ref().take(MAX_WARNINGS).for_each(|diagnostic| say(&format!("warning: {}", with_place(diagnostic))));
-    if let more @ 1.. = diagnostics.count() {
+    let (lines, more) = first_entries(diagnostics, MAX_WARNINGS);
+    lines.iter().for_each(|line| say(&format!("warning: {line}")));
+    if more > 0 {
         say(&format!("warning: {more} more; `colline analyze` shows them all"));
     }
+}
+
+/// A line for each of the first entries, and how many diagnostics the other entries have.
+pub(super) fn first_entries<'d>(
+    diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
+    count: usize,
+) -> (Vec<String>, usize) {
+    let entries = entries(diagnostics);
+    let line =
+        |entry: &Entry| with_place(entry.first) + &entry.more().map(|more| format!(" ({more})")).unwrap_or_default();
+    (entries.iter().take(count).map(line).collect(), entries.iter().skip(count).map(Entry::count).sum())
 }
 
 pub(super) fn with_place(diagnostic: &Diagnostic) -> String {

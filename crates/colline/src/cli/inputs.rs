@@ -11,7 +11,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub(super) struct Inputs {
-    /// SQL files, folders, dbt projects or manifests, saved lineage documents, files of OpenLineage events, the URL of a colline server, or - for standard input [default: .]
+    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events, the URL of a colline server, or - for standard input [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -11,6 +11,8 @@ mod compare;
 mod debug;
 mod diagnostics;
 mod export;
+mod grouping;
+mod init;
 mod inputs;
 mod interruption;
 #[cfg(feature = "editors")]
@@ -99,8 +101,12 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         interruption::clean_up_on_signal();
     }
     match command {
-        Command::Analyze { inputs, printing } => inputs.with_analysis(|analysis| {
-            printing.write(|out| summary::write_json(analysis, out), |out| summary::write_text(analysis, out))
+        Command::Init { folder, write, output } => init::run(&folder, write, &output),
+        Command::Analyze { all_diagnostics, inputs, printing } => inputs.with_analysis(|analysis| {
+            printing.write(
+                |out| summary::write_json(analysis, out),
+                |out| summary::write_text(analysis, all_diagnostics, out),
+            )
         }),
         Command::Upstream { name, walk, inputs } => questions::reach(Direction::Upstream, &name, &walk, inputs),
         Command::Downstream { name, tag: Some(tag), walk, mut inputs } => {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use colline::{Category, Certainty, Diagnostic, Dialect, Edge, Lineage, Node, NodeKind, Provenance, Text, marker};
+use colline::{
+    Category, Certainty, Diagnostic, DiagnosticCode, Dialect, Edge, Lineage, Node, NodeKind, Provenance, Text, marker,
+};
 use colline_graph::real_column_count;
 use colline_project::Analysis;
 
@@ -33,10 +35,10 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_text(analysis: &Analysis, shows_all_diagnostics: bool, out: &mut dyn Write) -> io::Result<()> {
     let lineage = &analysis.lineage;
     write_tables(lineage, out)?;
-    diagnostics::write_in_sources(analysis, out)?;
+    diagnostics::write_in_sources(analysis, shows_all_diagnostics, out)?;
 
     let dialect = lineage.metadata().and_then(|metadata| metadata.dialect.as_deref());
     writeln!(
@@ -81,7 +83,44 @@ pub(super) fn write_text(analysis: &Analysis, out: &mut dyn Write) -> io::Result
             "The SQL was read as generic. Naming its dialect, with --dialect or in colline.toml, may settle some."
         )?;
     }
+    let causes = causes_of_breaks(lineage);
+    if !causes.is_empty() {
+        writeln!(out, "The graph falls apart where {}.", causes.join(", and where "))?;
+        writeln!(out, "`colline init` proposes the [[files]] rules and the variables that would join it.")?;
+    }
     Ok(())
+}
+
+/// Why tables that should be joined are not, as far as colline.toml can mend that.
+fn causes_of_breaks(lineage: &Lineage) -> Vec<String> {
+    let with_code =
+        |code: DiagnosticCode| lineage.diagnostics().iter().filter(move |it| it.code.as_ref() == Some(&code));
+    let is_file_model = |diagnostic: &&Diagnostic| diagnostic.job.is_some();
+    let shared_names = with_code(DiagnosticCode::DuplicateModel).filter(is_file_model).count();
+    let has_unfilled =
+        with_code(DiagnosticCode::MissingVariable).chain(with_code(DiagnosticCode::RuntimeName)).next().is_some();
+    let is_unfilled = |node: &&Node| has_unfilled && node.id.contains(['{', '(']);
+    let counts = [
+        (shared_names, "bare query", "bare queries", "a file's name that others have too"),
+        (
+            lineage.nodes().iter().filter(is_unfilled).count(),
+            "table",
+            "tables",
+            "a placeholder with no value in the name",
+        ),
+        (
+            with_code(DiagnosticCode::SimilarNames).count(),
+            "name",
+            "names",
+            "fewer qualifiers than another that may be the same table",
+        ),
+    ];
+    let sentence = |(count, one, several, what): (usize, &str, &str, &str)| match count {
+        0 => None,
+        1 => Some(format!("1 {one} has {what}")),
+        _ => Some(format!("{count} {several} have {what}")),
+    };
+    counts.into_iter().filter_map(sentence).collect()
 }
 
 /// A line for each table that is built, with what it reads.
@@ -130,7 +169,7 @@ fn write_tables(lineage: &Lineage, out: &mut dyn Write) -> io::Result<()> {
 pub(super) fn write_json(analysis: &Analysis, out: &mut dyn Write) -> io::Result<()> {
     let lineage = &analysis.lineage;
     let tables = || lineage.nodes().iter().filter(is_table);
-    let summary = serde_json::json!({
+    let mut summary = serde_json::json!({
         "files": analysis.sources.count,
         "jobs": lineage.jobs().len(),
         "tables": tables().count(),
@@ -146,5 +185,9 @@ pub(super) fn write_json(analysis: &Analysis, out: &mut dyn Write) -> io::Result
         "diagnostics": lineage.diagnostics(),
         "diagnostics_omitted": lineage.diagnostics_omitted(),
     });
+    let causes = causes_of_breaks(lineage);
+    if !causes.is_empty() {
+        summary["falls_apart"] = causes.into();
+    }
     super::output::write_json(&summary, out)
 }

@@ -7,6 +7,7 @@ mod cases;
 mod debug;
 #[cfg(feature = "editors")]
 mod editors;
+mod estates;
 mod exports;
 mod git;
 mod interruption;

@@ -1,0 +1,104 @@
+//! Finds values for the placeholders that have none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use colline_graph::{DiagnosticCode, Lineage};
+use colline_sql::{holds_secret, placeholder_names};
+use regex::Regex;
+
+use super::{Proposal, Rule, Variable};
+use crate::Estate;
+
+/// `-d name=value`, as a script's comments show how to run it.
+static OPTION: LazyLock<Regex> = LazyLock::new(|| {
+    let value = r#"(?:"([^"\n]*)"|'([^'\n]*)'|([^\s\\"']+))"#;
+    Regex::new(&format!(r#"\s(?:-d|-D|-v|--define|--hivevar|--hiveconf|--var|--set)[ =]+["']?([\w.]+)={value}"#))
+        .expect("it is valid")
+});
+static DATABASE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\s--database[ =]+(\w+)").expect("it is valid"));
+
+/// The default of a notebook's widget.
+static WIDGET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)(?:widgets\.\w+\(\s*["'](\w+)["']\s*,|widget\s+\w+\s+(\w+)\s+default)\s*["']([^"'\n]+)["']"#)
+        .expect("it is valid")
+});
+
+pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposal) {
+    let mut users: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for diagnostic in lineage.diagnostics() {
+        let is_missing = matches!(diagnostic.code, Some(DiagnosticCode::MissingVariable | DiagnosticCode::RuntimeName));
+        if let (true, Some(reference), Some(file)) = (is_missing, &diagnostic.reference, &diagnostic.file) {
+            for name in placeholder_names(reference).into_iter().filter(|name| !holds_secret(&format!("{name}=value")))
+            {
+                users.entry(name).or_default().insert(file);
+            }
+        }
+    }
+    let files: BTreeSet<&str> = lineage.jobs().iter().flat_map(|job| &job.file).map(|file| file.as_str()).collect();
+    let mut examples: BTreeMap<&str, BTreeMap<String, String>> = BTreeMap::new();
+    for file in files.into_iter().chain(users.values().flatten().copied()).collect::<BTreeSet<_>>() {
+        let Ok(text) = estate.files.read(file, Some(64 << 10)) else { continue };
+        let comments: String = text.split_inclusive('\n').filter(|line| line.trim_start().starts_with("--")).collect();
+        if let Some(found) = DATABASE.captures(&comments) {
+            proposal.of_files.entry(file.into()).or_default().default_schema = Some(found[1].into());
+        }
+        for found in OPTION.captures_iter(&comments).chain(WIDGET.captures_iter(&text)) {
+            if let [name, value] = found.iter().skip(1).flatten().collect::<Vec<_>>()[..] {
+                examples.entry(file).or_default().entry(name.as_str().into()).or_insert(value.as_str().into());
+            }
+        }
+    }
+
+    let parts_of_names = parts_of_names(lineage);
+    for (name, files) in users {
+        let example = |file: &&str| examples.get(*file)?.get(name);
+        let values: BTreeSet<&String> = files.iter().filter_map(example).collect();
+        let is_part = parts_of_names.contains(name);
+        let in_files = if files.len() == 1 { "1 file".into() } else { format!("{} files", files.len()) };
+        if let (Some(value), 1, true) = (values.first(), values.len(), is_part) {
+            let comment = format!("in {in_files}, whose own example or default this is");
+            proposal.variables.insert(name.into(), Variable { value: Some((*value).clone()), comment });
+            continue;
+        }
+        for file in &files {
+            if let Some(value) = example(file) {
+                let rule: &mut Rule = proposal.of_files.entry((*file).into()).or_default();
+                rule.variables.insert(name.into(), value.clone());
+            }
+        }
+        if files.iter().all(|file| example(file).is_some()) {
+            continue;
+        }
+        let variable = if is_part {
+            let comment = format!("in {in_files}; this stand-in joins them, so give the real value");
+            Variable { value: Some(name.replace('.', "_")), comment }
+        } else {
+            Variable { value: None, comment: format!("in {in_files}; where it differs, give it in a [[files]] rule") }
+        };
+        proposal.variables.insert(name.into(), variable);
+    }
+}
+
+/// The variables that are only ever a part of a table's name, such as its schema. One value likely holds for all files.
+fn parts_of_names(lineage: &Lineage) -> BTreeSet<&str> {
+    let mut parts = BTreeSet::new();
+    let mut wholes = BTreeSet::new();
+    for node in lineage.nodes() {
+        let id = node.id.split_once('@').map_or(node.id.as_str(), |(name, _)| name);
+        let names = placeholder_names(id);
+        let ending = id
+            .trim_end_matches('"')
+            .strip_suffix('}')
+            .map(|start| start.rsplit_once('{').map_or("", |(before, _)| before));
+        let is_whole = ending.is_some_and(|before| {
+            let before = before.trim_end_matches(['$', '{', '"']);
+            before.is_empty() || before.ends_with('.')
+        });
+        if is_whole {
+            wholes.extend(names.last().copied());
+        }
+        parts.extend(names);
+    }
+    &parts - &wholes
+}

@@ -1,0 +1,2 @@
+name: ferry
+profile: ferry

@@ -1,0 +1,7 @@
+sources:
+  - name: staging
+    tables:
+      - name: tickets
+  - name: ops
+    tables:
+      - name: islands

@@ -1,0 +1,2 @@
+SELECT route, initcap(island) AS island, miles
+FROM landing.routes
