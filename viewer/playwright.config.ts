@@ -21,6 +21,7 @@ export default defineConfig({
   reporter: "list",
   projects: [
     { name: "tests", testMatch: "*.spec.ts", use: { launchOptions: chromium } },
+    { name: "vscode", testMatch: "vscode.ts", use: { launchOptions: chromium } },
     { name: "benchmark", testMatch: "benchmark.ts", use: { launchOptions: chromium } },
   ],
   use: { actionTimeout: 20_000, viewport: { width: 1500, height: 900 } },

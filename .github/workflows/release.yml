@@ -1,4 +1,5 @@
-# Builds the binaries and the wheels of a tag, and attaches them to its release. The Action downloads those binaries.
+# Builds the binaries, the wheels and the VS Code extension of a tag, and attaches them to its release. The Action
+# downloads those binaries.
 name: release
 
 on:
@@ -46,9 +47,22 @@ jobs:
           name: ${{ matrix.runner }}
           path: dist
 
+  extension:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - working-directory: editors/vscode
+        run: npm ci --ignore-scripts && npm run package
+      - uses: actions/upload-artifact@v4
+        with:
+          name: extension
+          path: editors/vscode/colline.vsix
+
   release:
     if: github.ref_type == 'tag'
-    needs: build
+    needs: [build, extension]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -8,7 +8,7 @@ import { test as base, expect } from "@playwright/test";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const SHOP = join(ROOT, "examples/shop");
-const COLLINE = resolve(ROOT, process.env.COLLINE ?? "target/debug/colline");
+export const COLLINE = resolve(ROOT, process.env.COLLINE ?? "target/debug/colline");
 
 export const colline = (...args) =>
   execFileSync(COLLINE, args, { encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" });

@@ -1,0 +1,6 @@
+import typescript from "typescript-eslint";
+
+export default typescript.config(typescript.configs.recommendedTypeChecked, {
+  languageOptions: { parserOptions: { projectService: true } },
+  rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+});
