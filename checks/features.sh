@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 server='axum|hyper|rusqlite|colline-server'
-databases='postgres|tokio'
+databases='mysql|postgres|tokio'
 cli='clap|mimalloc'
 editors='rmcp|lsp-server|gen-lsp-types'
 options=(--locked --package colline --no-default-features --features)

@@ -6,19 +6,26 @@ use crate::{Lineage, Metadata, Part, Text, VersionPair};
 
 impl Lineage {
     /// Joins two graphs on their datasets' namespace and name. The result has this graph's default namespace,
-    /// or the other's when this one states none.
+    /// or the other's when this one states none. The counts of query history add up.
     #[must_use]
     pub fn combine(mut self, mut other: Self) -> Self {
+        other.take_namespace_of(&self);
+        self.take_namespace_of(&other);
         match (&self.namespace, &other.namespace) {
             (Some(ours), Some(theirs)) if ours != theirs => other.move_to_default_namespace(ours),
             (None, Some(_)) => self.namespace = other.namespace.take(),
             _ => {}
         }
+        other.take_names_of(&self);
+        self.take_names_of(&other);
         // Versions are numbered within one graph, so they say nothing of a table that both hold.
         let shared: FxHashSet<Text> =
             other.nodes.iter().filter(|node| self.node(&node.id).is_some()).map(|node| node.id.clone()).collect();
-        self.forget_versions(&shared);
-        other.forget_versions(&shared);
+        // History has no versions of its own to be confused with the code's.
+        if !self.is_only_history() && !other.is_only_history() {
+            self.forget_versions(&shared);
+            other.forget_versions(&shared);
+        }
         other.rename_jobs_apart_from(&self);
 
         self.metadata = match (self.metadata, other.metadata) {
@@ -38,7 +45,7 @@ impl Lineage {
         self.exposures.append(&mut other.exposures);
         self.diagnostics.append(&mut other.diagnostics);
         self.diagnostics_omitted = self.diagnostics_omitted.saturating_add(other.diagnostics_omitted);
-        self.finished()
+        if self.has_history() { self.with_history_joined() } else { self.finished() }
     }
 
     /// Gives every node the id that it has in a graph whose default namespace is `default`.
@@ -89,7 +96,7 @@ impl Lineage {
         }
     }
 
-    fn forget_versions(&mut self, tables: &FxHashSet<Text>) {
+    pub(crate) fn forget_versions(&mut self, tables: &FxHashSet<Text>) {
         self.nodes.iter_mut().filter(|node| tables.contains(&node.id)).for_each(|node| node.versions.clear());
         let forget = |source: &Text, target: &Text, pairs: &mut Vec<VersionPair>| {
             if tables.contains(source) {
@@ -128,7 +135,9 @@ impl Lineage {
 
     /// Drops the jobs that `other` has too, and numbers those that only share a name with one of its.
     fn rename_jobs_apart_from(&mut self, other: &Self) {
-        let theirs: FxHashMap<&Text, _> = other.jobs.iter().map(|job| (&job.name, job)).collect();
+        // Logged jobs of one name are one shape, and are merged.
+        let of_code = other.jobs.iter().filter(|job| !job.is_logged());
+        let theirs: FxHashMap<&Text, _> = of_code.map(|job| (&job.name, job)).collect();
         self.jobs.retain(|job| theirs.get(&job.name) != Some(&job));
         let mut taken: FxHashSet<Text> = self.jobs.iter().chain(&other.jobs).map(|job| job.name.clone()).collect();
         let mut names = FxHashMap::default();

@@ -105,6 +105,9 @@ impl fmt::Display for Diagnostic {
             Category::Ambiguous => return write!(formatter, "ambiguous reference in {subject}: {reference}"),
             Category::NotModelled => write!(formatter, "not modelled: {subject}")?,
             Category::CatalogUnavailable => write!(formatter, "catalog lookup failed for {reference}")?,
+            Category::Syntax if self.code == Some(DiagnosticCode::UnreadHistory) => {
+                write!(formatter, "could not read {subject}")?;
+            }
             Category::Syntax => write!(formatter, "syntax error in {subject}")?,
             Category::Template if self.code == Some(DiagnosticCode::MissingProfile) => {
                 write!(formatter, "{subject} is not found")?;

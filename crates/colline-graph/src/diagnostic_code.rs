@@ -56,6 +56,8 @@ codes! {
     InvalidSource = "invalid-source" in Syntax,
     /// An OpenLineage event, or one of its facets, is malformed.
     InvalidEvent = "invalid-event" in Syntax,
+    /// Some rows of a query history are damaged, cut short, or not SQL of the dialect.
+    UnreadHistory = "unread-history" in Syntax,
     /// No table in scope has the column.
     UnknownColumn = "unknown-column" in Unresolved,
     /// No window has the name.
@@ -70,6 +72,8 @@ codes! {
     RuntimeName = "runtime-name" in Unresolved,
     /// A catalog or an event gives a table other columns than its code does.
     ColumnMismatch = "column-mismatch" in Unresolved,
+    /// Query history has a temporary table, and not the whole session that fills and reads it.
+    UnknownSession = "unknown-session" in Unresolved,
     /// Several tables could have the column.
     AmbiguousColumn = "ambiguous-column" in Ambiguous,
     /// Several models have one name, or build one table.
@@ -100,6 +104,8 @@ codes! {
     UnexplainedInfluence = "unexplained-influence" in NotModelled,
     /// A catalog could not be asked about a table.
     CatalogUnavailable = "catalog-unavailable" in CatalogUnavailable,
+    /// A database has views, routines or triggers whose definitions it does not show.
+    HiddenDefinition = "hidden-definition" in NotModelled,
     /// A placeholder has no value.
     MissingVariable = "missing-variable" in Template,
     /// A template could not be rendered, or only in part.

@@ -24,7 +24,16 @@ pub struct Job {
     /// The line that it starts on, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
-    /// Stored columns that it names but that are on none of its edges.
+    /// How many logged queries it stands for. A job of the code has 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub executions: u64,
+    /// When the last of those started, in UTC, as in `2031-01-31T23:59:00Z`. Its `file` and `line` are that query's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_executed: Option<Text>,
+    /// Who ran those, if their names were kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<Text>,
+    /// Stored columns that it names but that are on none of its edges. A logged job lists all that it names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mentions: Vec<ColumnRef>,
     /// It adds to or changes a table that is already there.
@@ -75,6 +84,9 @@ impl Job {
             outputs: Vec::new(),
             file: None,
             line: None,
+            executions: 0,
+            last_executed: None,
+            users: Vec::new(),
             mentions: Vec::new(),
             amends: false,
             view: false,
@@ -113,6 +125,10 @@ impl Job {
         };
         self.inputs.iter().chain(self.reads.iter().enumerate().filter(is_new).map(|(_, used)| &used.table))
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// A job's call of a routine.

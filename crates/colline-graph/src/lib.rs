@@ -18,6 +18,7 @@ mod flatten;
 mod formula;
 mod guarantees;
 mod hide;
+pub mod history;
 mod inheritance;
 mod job;
 mod library_limits;
@@ -76,6 +77,9 @@ pub mod marker {
     pub const FILE: &str = "__file__";
     /// The columns hidden by a star that could not be expanded.
     pub const STAR: &str = "*";
+
+    /// How a job's `file` starts where the job is a database's own definition.
+    pub const DATABASE: &str = "<database>/";
 
     /// How the columns start that hold a variable's whole value, or its field at a position. No document has them.
     #[doc(hidden)]

@@ -123,6 +123,8 @@ pub struct Column {
     pub meta: Meta,
     /// Those of its fields that have tags or `meta` of their own, by their paths.
     pub tagged_fields: BTreeMap<FieldPath, FieldTags>,
+    /// How many queries of the history read it.
+    pub reads: u64,
 }
 
 /// What a project says of one field of a column.
@@ -151,6 +153,7 @@ impl Column {
             tags: Vec::new(),
             meta: Meta::new(),
             tagged_fields: BTreeMap::new(),
+            reads: 0,
         }
     }
 

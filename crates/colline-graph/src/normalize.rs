@@ -206,6 +206,7 @@ fn merge_columns(columns: &mut Vec<Column>) {
         kept.label = kept.label.take().or(column.label);
         kept.tagged_fields.extend(column.tagged_fields);
         kept.not_null |= column.not_null;
+        kept.reads = kept.reads.max(column.reads);
         kept.tags.extend(column.tags);
         sort_unique(&mut kept.tags);
         kept.meta = column.meta.into_iter().chain(std::mem::take(&mut kept.meta)).collect();

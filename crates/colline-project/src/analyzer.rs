@@ -25,6 +25,8 @@ pub struct Analyzer {
     pub(crate) schema_files: Vec<PathBuf>,
     pub(crate) catalogs: Vec<Arc<dyn Catalog>>,
     pub(crate) connection: Option<String>,
+    pub(crate) reads_whole_database: bool,
+    pub(crate) keeping: colline_history::Keeping,
     target: Option<String>,
     trusts_yaml: bool,
     threads: usize,
@@ -119,9 +121,27 @@ impl Analyzer {
         self
     }
 
-    /// Reads table definitions from a PostgreSQL URL or a DuckDB file. Nothing is written there.
+    /// Reads table definitions from a PostgreSQL or MySQL URL, or a DuckDB file. Nothing is written there.
+    /// With no paths, the whole database is what is analysed.
     pub fn connect(self, address: impl Into<String>) -> Self {
         Self { connection: Some(address.into()), ..self }
+    }
+
+    /// Whether to add all the connection's views, routines and triggers to the paths, as `colline impact` does.
+    pub fn whole_database(self, reads_whole_database: bool) -> Self {
+        Self { reads_whole_database, ..self }
+    }
+
+    /// Whether the expressions of query history keep the literals of one query of each shape. They are masked by default.
+    pub fn keep_literals(mut self, keeps_literals: bool) -> Self {
+        self.keeping.literals = keeps_literals;
+        self
+    }
+
+    /// Whether the jobs of query history list who ran them.
+    pub fn keep_users(mut self, keeps_users: bool) -> Self {
+        self.keeping.users = keeps_users;
+        self
     }
 
     /// How many threads to use; 0 means one for each core. The result does not depend on it.
@@ -148,8 +168,8 @@ impl Analyzer {
         Ok(analysis.lineage)
     }
 
-    /// One graph from SQL files, folders, dbt projects and manifests, saved documents, files of OpenLineage events, and
-    /// the URLs of colline servers. `colline.toml` is not read.
+    /// One graph from SQL files, folders, dbt projects and manifests, saved documents, files of OpenLineage events or of
+    /// query history, and the URLs of colline servers. `colline.toml` is not read.
     pub fn analyze_paths<P: AsRef<Path>>(&self, paths: impl IntoIterator<Item = P>) -> Result<Lineage, Error> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
         analyze(self, &paths, &mut io::empty(), Depth::Graph).map(|analysis| analysis.lineage)

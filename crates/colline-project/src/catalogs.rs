@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use colline_dbt::Table;
 use colline_estate::Declared;
-use colline_graph::{Lineage, Node, NodeKind, Text};
+use colline_graph::{Job, Lineage, Node, NodeKind, Text};
 use colline_sql::{Catalog, CatalogError, CatalogTable, MemoryCatalog};
 
 use crate::readers::add_tables;
@@ -116,7 +116,14 @@ impl Catalogs {
 /// The tables that a document builds or declares. Of any other it has only the columns that are read.
 fn defined_nodes(document: &Lineage) -> impl Iterator<Item = &Node> {
     let outputs: BTreeSet<&Text> = document.jobs().iter().flat_map(|job| &job.outputs).collect();
-    document.nodes().iter().filter(move |node| {
+    // A log that only adds rows to a table does not show all its columns.
+    let is_amended = |job: &&Job| job.is_logged() && job.amends;
+    let mut only_amended: BTreeSet<&Text> =
+        document.jobs().iter().filter(is_amended).flat_map(|job| &job.outputs).collect();
+    for table in document.jobs().iter().filter(|job| !is_amended(job)).flat_map(|job| &job.outputs) {
+        only_amended.remove(table);
+    }
+    document.nodes().iter().filter(move |node| !only_amended.contains(&node.id)).filter(move |node| {
         let is_declared = outputs.contains(&node.id) && node.columns.iter().all(|column| column.data_type.is_some());
         node.kind != NodeKind::Source || node.materialized.is_some() || is_declared
     })

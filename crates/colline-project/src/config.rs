@@ -37,6 +37,10 @@ pub struct Config {
     pub strict: bool,
     #[serde(alias = "hide-temporary")]
     pub hide_temporary: bool,
+    #[serde(alias = "keep-literals")]
+    pub keep_literals: bool,
+    #[serde(alias = "keep-users")]
+    pub keep_users: bool,
     /// The export formats that programs on PATH may add.
     pub plugins: Vec<String>,
     pub ontology: OntologyConfig,
@@ -110,6 +114,8 @@ impl Config {
         let mut analyzer = Analyzer::new()
             .threads(self.threads.unwrap_or(0))
             .hide_temporary(self.hide_temporary)
+            .keep_literals(self.keep_literals)
+            .keep_users(self.keep_users)
             .trust_yaml(self.trust_yaml);
         analyzer = self.dialect.into_iter().fold(analyzer, Analyzer::dialect);
         analyzer = self.schema.iter().fold(analyzer, Analyzer::schema_file);

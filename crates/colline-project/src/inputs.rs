@@ -14,7 +14,8 @@ use rayon::prelude::*;
 use crate::discover::{Discovery, Found, has_extension};
 use crate::files::Files;
 use crate::ontology::Declared;
-use crate::readers::{FoundEstate, Reader, Script};
+use crate::readers::{FoundEstate, Log, Reader, Script};
+use crate::schema::Export;
 use crate::text::read_all;
 use crate::{Analyzer, Depth, Error};
 
@@ -34,6 +35,11 @@ pub(crate) struct Inputs {
     pub reported: Vec<Lineage>,
     /// The names and texts of files of events, until they are read together.
     pub events: Vec<(String, String)>,
+    pub logs: Vec<Log>,
+    /// Of a warehouse's catalog.
+    pub exports: Vec<Export>,
+    /// No path was given, so the connection is all that there is to read.
+    pub is_database_alone: bool,
     pub diagnostics: Vec<Diagnostic>,
     pub sources: Sources,
     pub declared: Vec<Declared>,
@@ -56,6 +62,8 @@ pub struct Sources {
     pub standard_input: Option<String>,
     /// How many files were read.
     pub count: usize,
+    /// How many of those are query history. They are not among `files`, since their text is private, and of any size.
+    pub logs: usize,
 }
 
 impl Inputs {
@@ -70,6 +78,9 @@ impl Inputs {
             documents: Vec::new(),
             reported: Vec::new(),
             events: Vec::new(),
+            logs: Vec::new(),
+            exports: Vec::new(),
+            is_database_alone: false,
             diagnostics: Vec::new(),
             sources: Sources::default(),
             declared: Vec::new(),
@@ -86,6 +97,9 @@ impl Inputs {
         depth: Depth,
         workers: &Workers,
     ) -> Result<Self, Error> {
+        if paths.is_empty() && analyzer.connection.is_some() {
+            return Ok(Self { is_database_alone: true, ..Self::new(texts.clone()) });
+        }
         let options = &analyzer.dbt_options(texts.clone());
         let urls: Vec<&str> = paths.iter().filter_map(|path| as_url(path)).collect();
         let reads_standard_input = paths.iter().any(|path| path.as_os_str() == "-");
@@ -111,6 +125,7 @@ impl Inputs {
             inputs.sources.files.extend(project.files().iter().cloned());
             inputs.add_project(discovery.relative(folder).as_ref(), project);
         }
+        let files = inputs.take_tables(files, &discovery)?;
         let read = |mut file: Found| (file.failure.take().map_or_else(|| texts.text(&file.path), Err), file);
         let mut others = Vec::new();
         for (text, file) in workers.run(|| files.into_par_iter().map(read).collect::<Vec<_>>()) {
@@ -123,6 +138,14 @@ impl Inputs {
                 Ok(text) if file.is_named && colline_estate::is_compiled_graph(&text) => {
                     inputs.estate.compiled_graphs.push(name.clone());
                     inputs.sources.files.insert(name, file.path);
+                }
+                // A pipe can be read only once, and so whole.
+                Ok(text)
+                    if file.is_named
+                        && !file.path.is_file()
+                        && let Some(log) = Log::in_text(&text, &name) =>
+                {
+                    inputs.logs.push(log)
                 }
                 Ok(text) if file.is_named && is_other_than_sql(&file.path, &text) => {
                     others.push((file.path, name, text))
@@ -153,6 +176,7 @@ impl Inputs {
         let given =
             reads_standard_input.then(|| read_all(standard_input, 0).map_err(Error::reading(name))).transpose()?;
         match &given {
+            Some(text) if let Some(log) = Log::in_text(text, "<stdin>") => inputs.logs.push(log),
             Some(text) if is_events(name, text) => inputs.events.push(("<stdin>".into(), text.clone())),
             Some(text) if is_json(name, text) => inputs.add_json(name, text, options, workers)?,
             Some(text) => inputs.scripts.push(Script { name: None, text: text.clone(), is_named: true }),
@@ -189,6 +213,27 @@ impl Inputs {
             self.scripts.push(Script { name: Some(name.clone()), text, is_named: file.is_named });
         }
         self.sources.files.insert(name, file.path);
+    }
+
+    /// Takes the logs and the exports of catalogs from among the files that were given by name. Gives the other files.
+    fn take_tables(&mut self, files: Vec<Found>, discovery: &Discovery) -> Result<Vec<Found>, Error> {
+        let mut others = Vec::with_capacity(files.len());
+        for file in files {
+            let path = &file.path;
+            if !file.is_named || crate::discover::is_sql(path) {
+                others.push(file);
+            } else if let Some(log) = Log::in_file(path, discovery.relative(path))? {
+                self.logs.push(log);
+            } else if let Some(export) = Export::in_file(path) {
+                self.exports.push(export.map_err(|cause| Error::invalid(path, cause))?);
+            } else if has_extension(path, &["csv", "tsv", "gz"]) {
+                let cause = "it is neither query history, which has a column called query or query_text, nor an export of columns, views or routines";
+                return Err(Error::invalid(path, cause));
+            } else {
+                others.push(file);
+            }
+        }
+        Ok(others)
     }
 
     fn add_project(&mut self, path: &Path, project: Project) {

@@ -11,7 +11,7 @@ use colline_verify::RESULTS_FILE;
 use crate::catalogs::Catalogs;
 use crate::inputs::Inputs;
 use crate::live::Connection;
-use crate::readers::{DbtReader, EstateReader, Reader, SqlFiles, Surroundings};
+use crate::readers::{DatabaseReader, DbtReader, EstateReader, HistoryReader, Reader, SqlFiles, Surroundings};
 use crate::{Analysis, Analyzer, Error, Update, schema, verify};
 
 /// How many times the inputs are linked at most, when templates ask about tables that depend on other such answers.
@@ -105,6 +105,7 @@ impl Linking {
         given.extend(connection.as_ref().map(|connection| connection.catalog.clone()));
         let mut catalogs = Catalogs::new(given, &inputs.documents);
 
+        add_warehouse_readers(analyzer, connection.as_ref(), &settings, &mut inputs, workers)?;
         let dbt_project = inputs.projects.first().map(|found| found.project.name().to_owned());
         let (scripts, estate) = workers.run(|| read_estate(&mut inputs, &settings));
         if let (Some(error), true) = (inputs.if_empty, estate.reading.is_empty()) {
@@ -233,6 +234,36 @@ fn read_estate(inputs: &mut Inputs, settings: &Settings) -> (SqlFiles, EstateRea
     (scripts, reader)
 }
 
+/// Adds the readers of what a warehouse itself says: its definitions and its history. They need the settings.
+fn add_warehouse_readers(
+    analyzer: &Analyzer,
+    connection: Option<&Connection>,
+    settings: &Settings,
+    inputs: &mut Inputs,
+    workers: &Workers,
+) -> Result<(), Error> {
+    let mut database = DatabaseReader::default();
+    database.add(schema::definitions(std::mem::take(&mut inputs.exports), settings.dialect), settings);
+    if let Some(connection) = connection
+        && (inputs.is_database_alone || analyzer.reads_whole_database)
+    {
+        match (connection.definitions)() {
+            Ok(definitions) => database.add(definitions, &Settings { dialect: connection.dialect, ..settings.clone() }),
+            Err(cause) if inputs.is_database_alone => return Err(Error::Connection(cause)),
+            Err(cause) => database.report_failure(&cause),
+        }
+    }
+    if !database.is_empty() {
+        inputs.readers.push(Box::new(database));
+    }
+    let logs = std::mem::take(&mut inputs.logs);
+    inputs.sources.logs = logs.len();
+    if !logs.is_empty() {
+        inputs.readers.push(Box::new(workers.run(|| HistoryReader::read(logs, settings, analyzer.keeping))?));
+    }
+    Ok(())
+}
+
 fn read_schema_files(
     analyzer: &Analyzer,
     settings: &Settings,
@@ -242,7 +273,15 @@ fn read_schema_files(
     let mut catalog = MemoryCatalog::default();
     for file in &analyzer.schema_files {
         let text = inputs.files.text(file).map_err(Error::reading(file))?;
-        inputs.diagnostics.extend(schema::read(file, text, settings, workers, &mut catalog, &mut inputs.declared)?);
+        inputs.diagnostics.extend(schema::read(
+            file,
+            text,
+            settings,
+            workers,
+            &mut catalog,
+            &mut inputs.declared,
+            &mut inputs.exports,
+        )?);
     }
     Ok(Arc::new(catalog))
 }

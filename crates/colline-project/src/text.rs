@@ -1,11 +1,13 @@
 //! The one place where bytes become text.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use colline_sql::MAX_SCRIPT_BYTES;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
 /// A file's text, whichever way it was saved.
 pub fn read_text(path: &Path) -> io::Result<String> {
@@ -26,6 +28,23 @@ pub(crate) fn read_all(reader: impl Read, expected_length: u64) -> io::Result<St
     );
     reader.take(MAX_SCRIPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > MAX_SCRIPT_BYTES { Err(too_large()) } else { Ok(decode(bytes)) }
+}
+
+/// A file of any size, unpacked if it is gzipped, with no byte order mark, and as UTF-8 if it was UTF-16 or UTF-32.
+/// Any other bytes are left as they are, for [`decode`].
+pub(crate) fn open_stream(path: &Path) -> io::Result<Box<dyn Read>> {
+    let mut file = BufReader::new(File::open(path)?);
+    let is_gzipped = file.fill_buf()?.starts_with(b"\x1f\x8b");
+    let mut bytes: Box<dyn Read> = if is_gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let mut start = Vec::new();
+    bytes.by_ref().take(512).read_to_end(&mut start)?;
+    let is_utf32 = start.starts_with(b"\xff\xfe\0\0") || start.starts_with(b"\0\0\xfe\xff");
+    let encoding = utf16(&start);
+    let whole = Cursor::new(start).chain(bytes);
+    if is_utf32 {
+        return Ok(Box::new(Cursor::new(read_all(whole, 0)?)));
+    }
+    Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(whole)))
 }
 
 pub(crate) fn decode(mut bytes: Vec<u8>) -> String {

@@ -93,6 +93,11 @@ pub fn enforces_keys(dialect: Dialect) -> bool {
     dialect.rules().keys_are_enforced
 }
 
+/// Whether the dialect's databases hold schemas. If not, the two are words for one thing.
+pub fn databases_hold_schemas(dialect: Dialect) -> bool {
+    dialect.rules().databases_hold_schemas
+}
+
 /// Whether the dialect keeps a name that is not quoted in upper case.
 pub fn folds_to_upper_case(dialect: Dialect) -> bool {
     dialect.rules().folding == rules::Folding::Upper

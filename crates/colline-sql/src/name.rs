@@ -157,6 +157,17 @@ pub(crate) fn dotted(parts: &[Name]) -> Text {
     }
 }
 
+/// A name that a catalog spells so, as SQL that means it whatever it is.
+pub fn quoted_name(stored: &str, dialect: crate::Dialect) -> String {
+    let rules = dialect.rules();
+    let name = if rules.folding == Folding::Lenient { Name::listed(stored, rules).text } else { stored.into() };
+    if rules.double_quoted_strings {
+        format!("`{}`", name.replace('`', "``"))
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+}
+
 /// The parts of a dotted name that is given as one text, in which a part may be quoted.
 pub(crate) fn parse_dotted(text: &str, rules: &Rules, unquoted: fn(&str, &Rules) -> Name) -> Vec<Name> {
     let (mut parts, mut rest) = (Vec::new(), text.trim());

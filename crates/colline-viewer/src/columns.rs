@@ -82,6 +82,7 @@ impl<'g> Tests<'g> {
             key: declared.chain(readings.filter_map(|reading| reading.key)).min(),
             tests: if_any(tests),
             fields: None,
+            usage: None,
         }
     }
 }

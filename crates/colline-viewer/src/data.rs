@@ -66,6 +66,7 @@ impl<'c> Content<'c> {
             namespace: text(&job.namespace),
             file: text(&job.file),
             line: job.line,
+            runs: crate::usage::runs_of(job),
         };
         let diagnostic = |diagnostic: &Diagnostic| model::Diagnostic {
             message: diagnostic.to_string(),

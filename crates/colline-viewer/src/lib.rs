@@ -11,6 +11,7 @@ mod names;
 mod page;
 mod stops;
 mod table;
+mod usage;
 
 pub use data::Content;
 pub use page::{Page, page};

@@ -14,6 +14,7 @@ use crate::looks::Looks;
 use crate::model::{self, Break, Hop, Reference, ReferenceForm, Stop, TableDetails, TableOutline, Value};
 use crate::names;
 use crate::stops::{Side, Stops};
+use crate::usage::Usages;
 
 /// Every column's breaks are listed, and stars can make those as many as the square of the columns. So many hops are taken
 /// to find them, and so many more for each stop.
@@ -27,6 +28,7 @@ pub(crate) struct Tables<'r, 'g> {
     resolver: &'r Resolver<'g>,
     /// One for each of the resolver's datasets.
     tables: Vec<Table<'g>>,
+    usages: Usages<'g>,
     pub looks: Looks,
     pub is_cut: bool,
 }
@@ -47,7 +49,7 @@ struct Table<'g> {
 impl<'r, 'g> Tables<'r, 'g> {
     pub(crate) fn new(resolver: &'r Resolver<'g>, subjects: &[Subject]) -> Self {
         let tables = resolver.datasets().map(|dataset| Table::new(resolver, dataset)).collect();
-        let mut all = Self { resolver, tables, looks: Looks::default(), is_cut: false };
+        let mut all = Self { resolver, tables, usages: Usages::new(resolver), looks: Looks::default(), is_cut: false };
         for subject in subjects {
             if let Some(dataset) = resolver.dataset(&subject.table) {
                 all.tables[dataset.index()].columns.extend(subject.column.clone());
@@ -206,6 +208,7 @@ impl<'r, 'g> Tables<'r, 'g> {
                 parents: parents.into_iter().collect(),
                 writers: numbers(resolver.index.writers(id)),
                 readers: numbers(resolver.index.readers(id)),
+                usage: self.usages.of_table(id),
             });
         }
         outlines
@@ -214,10 +217,14 @@ impl<'r, 'g> Tables<'r, 'g> {
     pub(crate) fn into_details(self) -> impl Iterator<Item = TableDetails> {
         let tests = Tests::new(self.resolver.lineage());
         let fields = Fields::new(self.resolver);
+        let usages = self.usages;
         self.tables.into_iter().map(move |Table { id, node, columns, details, .. }| {
             let (of_whole, column_tests) = tests.of_whole_and_of_columns(&id);
-            let column =
-                |(at, name)| model::Column { fields: fields.of_column(&id, name), ..tests.column(&id, node, at, name) };
+            let column = |(at, name)| model::Column {
+                fields: fields.of_column(&id, name),
+                usage: usages.of_column(&id, name),
+                ..tests.column(&id, node, at, name)
+            };
             TableDetails {
                 columns: columns.iter().enumerate().map(column).collect(),
                 description: node.and_then(|node| node.description.as_deref()).map(Into::into),

@@ -7,4 +7,5 @@ pub use colline_graph::diff::{
 pub use colline_graph::query::{
     Audit, Direction, Exposed, Gaps, Impact, Place, Reach, Reached, TagUse, Tagged, Untagged, Unused, UnusedColumn, Via,
 };
+pub use colline_graph::query::{ObservedEdge, Usage, Used};
 pub use colline_graph::{Clauses, EdgesVerified, Explanation, Formulas, Step};

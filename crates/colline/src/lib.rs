@@ -102,7 +102,7 @@
 //! | `cli` | The `colline` program |
 //! | `server` | Its commands `view`, `serve` and `store` |
 //! | `editors` | Its commands `lsp` and `mcp` |
-//! | `databases` | PostgreSQL, for [`Analyzer::connect`] |
+//! | `databases` | PostgreSQL, MySQL and MariaDB, for [`Analyzer::connect`] |
 //! | `http` | [`export::Backend`], and a colline server's URL as a path |
 
 #![warn(missing_docs)]
@@ -135,6 +135,6 @@ pub use self::comparison::{CheckOptions, FailOn, Verdict, affected, check, diff}
 pub use self::project::{Analyzed, Project, ReadOptions};
 pub use self::questions::{
     Name, UnknownTag, WalkOptions, audit, downstream, downstream_of_tag, explain, impact, select, unused, unused_by,
-    upstream,
+    upstream, usage, usage_of,
 };
 pub use self::rename::{Rename, RenameError, RenamedFile, Unedited, rename};

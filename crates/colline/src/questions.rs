@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use colline_graph::query::{self, Audit, Direction, Impact, Reach, Tagged, Unused, Via};
+use colline_graph::query::{self, Audit, Direction, Impact, Reach, Tagged, Unused, Usage, Via};
 use colline_graph::resolve::Aspect;
 use colline_graph::{Explanation, Lineage, NameError, Resolver, Subject, Text};
 
@@ -137,6 +137,27 @@ pub fn unused(lineage: &Lineage) -> Unused {
 /// ```
 pub fn unused_by(lineage: &Lineage, roots: impl IntoIterator<Item: Name>) -> Result<Unused, NameError> {
     Ok(query::unused(lineage, &find_all(lineage, roots)?))
+}
+
+/// Tables and columns by how often query history reads them, and the edges that ran and are in no code.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let log = folder.path().join("log.csv");
+/// std::fs::write(&log, "query,calls\nselect amount from orders where id = 7,3\nselect id from orders,2")?;
+/// let lineage = colline::Analyzer::new().analyze_paths([log])?;
+///
+/// let most_read = &colline::usage(&lineage).columns[0];
+/// assert_eq!((most_read.subject.to_string(), most_read.reads), ("orders.id".into(), 5));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn usage(lineage: &Lineage) -> Usage {
+    query::usage(lineage, &[])
+}
+
+/// As [`usage`], for these tables and columns alone.
+pub fn usage_of(lineage: &Lineage, names: impl IntoIterator<Item: Name>) -> Result<Usage, NameError> {
+    Ok(query::usage(lineage, &find_all(lineage, names)?))
 }
 
 /// The copies of tagged columns that lack the tag, and the exposures that tagged values reach.

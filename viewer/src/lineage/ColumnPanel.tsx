@@ -11,6 +11,7 @@ import { impactOf } from "./impact";
 import { ImpactSection } from "./ImpactSection";
 import { PlaceLink } from "./PlaceLink";
 import { StepView } from "./StepView";
+import { usageInWords } from "./usage";
 
 const KEY_WORDS = { primary: "primary key", foreign: "foreign key", unique: "unique" };
 
@@ -29,7 +30,7 @@ export function ColumnPanel({ project, place }: { project: Project; place: Place
   return (
     <>
       <Heading above={<a href={linkTo(table.id)}>{table.label}</a>}>{shownName(column)}</Heading>
-      <Facts items={[dataType, key && KEY_WORDS[key], ...tags]} />
+      <Facts items={[dataType, key && KEY_WORDS[key], usageInWords(column.usage, "logged read"), ...tags]} />
       {description && <p className="prose">{description}</p>}
       <Gaps
         project={project}

@@ -5,6 +5,7 @@ import { SourceLine } from "../ui/Source";
 import { Fold, List, Section, Where } from "../ui/Panel";
 import type { Impact } from "./impact";
 import { PlaceLink } from "./PlaceLink";
+import { usageInWords } from "./usage";
 
 function part<T>(title: string, items: T[], show: (item: T) => ReactNode): ReactNode {
   return (
@@ -27,10 +28,11 @@ function BreakView({ project, found }: { project: Project; found: Break }): JSX.
   // A model's lines are those of its template, and its excerpt is of the compiled SQL.
   const isModel = table !== undefined && project.details(project.table(table)).isModel;
   const excerpt = job === undefined || isModel ? undefined : project.jobDetails(job).sql.find(holdsLine);
+  const runs = job === undefined ? undefined : usageInWords(project.job(job).runs, "logged run");
   return (
     <>
       {table === undefined ? output : <PlaceLink project={project} place={{ table: project.table(table), port: 0 }} />}{" "}
-      <span className="quiet">{uses.join(", ")}</span>{" "}
+      <span className="quiet">{runs ?? uses.join(", ")}</span>{" "}
       {job !== undefined && <Where file={project.job(job).file} line={line} />}
       {excerpt && line !== undefined && <SourceLine excerpt={excerpt} index={line - excerpt.line} />}
     </>

@@ -41,6 +41,8 @@ export function ProjectPanel({ project }: { project: Project }): JSX.Element {
   const mostRead = tables
     .filter(({ children }) => children.length > 0)
     .sort((a, b) => b.children.length - a.children.length);
+  const logged = (table: Table): number => table.usage?.count ?? 0;
+  const mostQueried = tables.filter((table) => logged(table) > 0).sort((a, b) => logged(b) - logged(a));
   const targets = tables.filter(({ kind }) => kind === "target");
   return (
     <>
@@ -65,6 +67,11 @@ export function ProjectPanel({ project }: { project: Project }): JSX.Element {
       </p>
       {hasServer && tables.length === 0 && <FirstEvent />}
       {ontologyError && <p className="callout">The ontology is left out: {ontologyError}</p>}
+      {mostQueried.length > 0 && (
+        <Section title="Most queried" isOpen>
+          <TableList tables={mostQueried} most={6} detail={(table) => counted(logged(table), "logged read")} />
+        </Section>
+      )}
       <Section title="Most read" isOpen>
         <TableList tables={mostRead} most={6} detail={({ children }) => counted(children.length, "reader")} />
       </Section>

@@ -253,6 +253,7 @@ struct JsonNode {
     column_meta: FxHashMap<Text, Meta>,
     field_tags: FxHashMap<Text, BTreeMap<FieldPath, FieldTags>>,
     not_null: FxHashSet<Text>,
+    reads: FxHashMap<Text, u64>,
     keys: Vec<Key>,
     versions: Vec<Version>,
 }
@@ -270,6 +271,7 @@ impl JsonNode {
             tags: self.column_tags.remove(name).unwrap_or_default(),
             meta: self.column_meta.remove(name).unwrap_or_default(),
             tagged_fields: self.field_tags.remove(name).unwrap_or_default(),
+            reads: self.reads.remove(name).unwrap_or_default(),
         };
         Ok(Node {
             id: required(self.id, "id", place)?,

@@ -197,6 +197,7 @@ fn node(json: &mut Json, node: &Node) {
     );
     let not_null = node.columns.iter().filter(|column| column.not_null).map(|column| column.name.clone());
     json.list("not_null", &not_null.collect::<Vec<_>>());
+    by_column(json, "reads", node, |column| Some(&column.reads).filter(|reads| **reads > 0), u64::write);
     json.object_list("keys", &node.keys, |json, key| {
         json.entry("kind", &key.kind);
         json.entry("columns", &key.columns[..]);
@@ -349,6 +350,9 @@ fn job(json: &mut Json, job: &Job) {
     json.entry("outputs", &job.outputs[..]);
     json.optional("file", job.file.as_ref());
     json.optional("line", job.line.as_ref());
+    json.optional("executions", Some(&job.executions).filter(|count| **count > 0));
+    json.optional("last_executed", job.last_executed.as_ref());
+    json.list("users", &job.users);
     json.object_list("mentions", &job.mentions, |json, named| {
         json.entry("table", &named.table);
         json.entry("column", &named.column);

@@ -50,6 +50,13 @@ impl<'g> Breaks<'g> {
     fn into_places(self) -> Vec<Place> {
         let mut seen = FxHashSet::default();
         let mut places: Vec<Place> = self.places.into_values().collect();
+        let is_in_database = |place: &Place| place.file.as_ref().is_some_and(|file| file.starts_with(marker::DATABASE));
+        let in_code = places.iter().filter(|place| !is_in_database(place) && place.executions.is_none());
+        let in_code: FxHashSet<Text> = in_code.map(|place| place.subject.table.clone()).collect();
+        // A view that both the code and the database define is mended in the code.
+        places.retain(|place| {
+            !is_in_database(place) || place.routine.is_some() || !in_code.contains(&place.subject.table)
+        });
         places.retain(|place| {
             place.routine.is_none()
                 || seen.insert((place.subject.table.clone(), place.file.clone(), place.line, place.line_column))
@@ -172,6 +179,9 @@ impl<'g> Resolver<'g> {
     fn add_readers(&self, table: &Text, breaks: &mut Breaks<'g>) {
         for job in self.index.readers(table).iter().filter(|job| !job.outputs.contains(table)) {
             breaks.add(output_of(job), Some(job), job.place_of_read(table, None), "input");
+        }
+        for job in self.index.writers(table).iter().filter(|job| job.is_logged() && job.amends) {
+            breaks.add(table, Some(job), None, "write");
         }
         let value_targets = self.index.edges_from_table(table).iter().map(|edge| &edge.target);
         let row_targets = self.index.row_edges_from_table(table).iter().map(|edge| &edge.target);

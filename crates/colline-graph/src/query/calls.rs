@@ -26,7 +26,7 @@ impl<'g> Resolver<'g> {
     }
 
     /// The jobs of the routines that these jobs call, and of those that they call in turn.
-    pub(super) fn called_by(&self, jobs: &[&'g Job]) -> Vec<&'g Job> {
+    pub(crate) fn called_by(&self, jobs: &[&'g Job]) -> Vec<&'g Job> {
         let mut routines: Vec<&Text> = jobs.iter().flat_map(|job| &job.calls).map(|call| &call.routine).collect();
         let mut seen = FxHashSet::default();
         let mut called = Vec::new();

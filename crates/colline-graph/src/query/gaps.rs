@@ -67,7 +67,7 @@ impl Resolver<'_> {
             jobs.extend(callers.into_iter().map(|(job, _)| job));
             jobs.extend(self.called_by(&jobs));
             let files: FxHashSet<&Option<Text>> = jobs.iter().map(|job| &job.file).collect();
-            let is_in_between = |job: &&Job| job.outputs.is_empty() && files.contains(&job.file);
+            let is_in_between = |job: &&Job| job.outputs.is_empty() && !job.is_logged() && files.contains(&job.file);
             jobs.extend(self.lineage().jobs.iter().filter(is_in_between));
         }
         jobs.into_iter().map(|job| &job.name).collect()

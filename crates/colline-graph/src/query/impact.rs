@@ -9,7 +9,7 @@ use super::breaks::output_of;
 use super::reach::drop_fields_of_wholes;
 use super::{Direction, Gaps, Via};
 use crate::resolve::{Aspect, Route};
-use crate::{Exposure, Job, Lineage, Position, Resolver, Subject, Test, Text};
+use crate::{Exposure, Job, Lineage, Position, Resolver, Subject, Test, Text, marker};
 
 /// What breaks if a table or a column is dropped, and what changes with it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,6 +29,9 @@ pub struct Impact {
     /// The statements that read it or a changed table, and whose code could not be read, as a Python model's cannot.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub may_use: Vec<Place>,
+    /// The logged queries that do not fail, and whose results change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results_change: Vec<Place>,
     /// The dbt tests on any of those.
     pub tests: Vec<Test>,
     /// The exposures that read any of those.
@@ -64,6 +67,12 @@ pub struct Place {
     /// The column in that line, in characters from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line_column: Option<u32>,
+    /// For a statement of query history, how many logged queries have its shape.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executions: Option<u64>,
+    /// When the last of those started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_executed: Option<Text>,
 }
 
 impl Place {
@@ -76,6 +85,8 @@ impl Place {
             file: job.and_then(|job| job.file.clone()),
             line: at.map(|at| at.line).or(job.and_then(|job| job.line)),
             line_column: at.map(|at| at.column),
+            executions: job.map(|job| job.executions).filter(|count| *count > 0),
+            last_executed: job.and_then(|job| job.last_executed.clone()),
         }
     }
 }
@@ -129,6 +140,19 @@ pub fn impact(lineage: &Lineage, subject: &Subject) -> Impact {
         let is_subject = *table == subject.table && subject.column.as_ref().is_none_or(|asked| asked == column);
         is_subject || rows.contains_key(table) || changed_columns.contains(&(table, Some(column)))
     };
+    let failing: BTreeSet<&Text> = breaks.iter().chain(&also_fail).flat_map(|place| &place.job).collect();
+    let reads_change = |(table, columns): (&Text, BTreeSet<&Text>)| {
+        let reads_all = columns.iter().any(|column| **column == marker::STAR);
+        let has_changed_column = *table == subject.table || values.keys().any(|changed| changed.table == *table);
+        rows.contains_key(table) || (reads_all && has_changed_column) || columns.iter().any(|it| is_changed(table, it))
+    };
+    let mut results_change = Vec::new();
+    for job in lineage.jobs.iter().filter(|job| job.is_logged() && job.outputs.is_empty()) {
+        let is_near = job.tables_read().any(|table| tables.contains(table)) && !failing.contains(&job.name);
+        if is_near && resolver.columns_read_by(job).into_iter().any(reads_change) {
+            results_change.push(Place::new(Subject::table(&job.name), Some(job), None));
+        }
+    }
     let is_reached = |test: &&Test| test.is_reached(|table| tables.contains(table), is_changed);
     let tests = lineage.tests.iter().filter(is_reached).cloned().collect();
     let reads_any = |exposure: &&Exposure| exposure.tables.iter().any(|table| tables.contains(table));
@@ -141,7 +165,7 @@ pub fn impact(lineage: &Lineage, subject: &Subject) -> Impact {
         gaps.notes
             .push("the document has no jobs, so it does not hold files, lines, or names that feed no edge".into());
     }
-    if breaks.is_empty() && values.is_empty() && rows.is_empty() && may_use.is_empty() {
+    if breaks.is_empty() && values.is_empty() && rows.is_empty() && may_use.is_empty() && results_change.is_empty() {
         gaps.notes.push(resolver.searched());
     }
     let mut by_depth: Vec<(u32, Place)> = values.into_values().collect();
@@ -153,6 +177,7 @@ pub fn impact(lineage: &Lineage, subject: &Subject) -> Impact {
         values_change: by_depth.into_iter().map(|(_, place)| place).collect(),
         rows_change: rows.into_values().collect(),
         may_use,
+        results_change,
         tests,
         exposures,
         gaps,

@@ -13,6 +13,7 @@ mod tagged;
 mod unfilled;
 mod unread;
 mod unused;
+mod usage;
 
 pub use audit::{Audit, Untagged, audit};
 pub use gaps::Gaps;
@@ -24,5 +25,6 @@ pub use select::select;
 pub use tagged::{Exposed, TagUse, Tagged, tagged};
 pub(crate) use unread::unread_jobs;
 pub use unused::{Unused, UnusedColumn, unused};
+pub use usage::{ObservedEdge, Usage, Used, usage};
 
 pub use crate::resolve::{Direction, Index, Via};

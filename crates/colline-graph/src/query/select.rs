@@ -88,7 +88,8 @@ impl<'g> Selection<'g> {
         let has = |table: &Text| self.tables.contains(table.as_str());
         let writes_subject = subjects.iter().any(|subject| job.outputs.contains(&subject.table));
         let has_inputs = job.inputs.is_empty() || job.inputs.iter().any(has);
-        if !job.outputs.iter().any(has) || !(has_inputs || writes_subject) {
+        let is_logged_reader = job.is_logged() && job.outputs.is_empty() && job.inputs.iter().any(has);
+        if !is_logged_reader && (!job.outputs.iter().any(has) || !(has_inputs || writes_subject)) {
             return None;
         }
         let mut part = job.clone();

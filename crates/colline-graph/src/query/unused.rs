@@ -1,6 +1,6 @@
 //! The columns that reach no target, and the tables that lead to no root.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -37,13 +37,18 @@ pub struct UnusedColumn {
 }
 
 /// A column is used if its values reach a target or an exposure's table, or if it decides the rows of one. Any `roots`
-/// take the place of the targets.
+/// take the place of the targets. What a logged query gives to whoever runs it is used too.
 pub fn unused(lineage: &Lineage, roots: &[Subject]) -> Unused {
     let resolver = Resolver::new(lineage);
     let exposed = lineage.exposures.iter().flat_map(|exposure| &exposure.tables);
     let whole_roots = roots.iter().filter(|root| root.column.is_none()).map(|root| &root.table);
     let wanted: FxHashSet<&Text> = exposed.clone().chain(whole_roots).collect();
-    let needed = tables_behind(&resolver, exposed.clone().chain(roots.iter().map(|root| &root.table)).collect());
+    let queried = queried_columns(&resolver);
+    let mut needed: Vec<&Text> = exposed.clone().chain(roots.iter().map(|root| &root.table)).collect();
+    if !needed.is_empty() {
+        needed.extend(queried.keys().copied());
+    }
+    let needed = tables_behind(&resolver, needed);
     let is_target =
         |node: &Node| !matches!(node.kind, NodeKind::Source | NodeKind::Transform) || node.id == marker::FILE;
     let targets = lineage.nodes.iter().filter(|node| is_target(node)).map(|node| &node.id);
@@ -66,7 +71,7 @@ pub fn unused(lineage: &Lineage, roots: &[Subject]) -> Unused {
     let tables: Vec<Place> = lineage.nodes.iter().filter(is_dead).map(|node| place_of(node, &resolver)).collect();
     let (ends, others): (Vec<DatasetId>, Vec<DatasetId>) =
         resolver.datasets().partition(|dataset| resolver.node(*dataset).is_none_or(is_end));
-    let used = used_by(&resolver, &ends, roots);
+    let used = used_by(&resolver, &ends, roots, &queried);
 
     let mut columns = Vec::new();
     for (dataset, node) in others.into_iter().filter_map(|dataset| Some((dataset, resolver.node(dataset)?))) {
@@ -108,12 +113,40 @@ fn tables_behind<'t>(resolver: &Resolver<'t>, mut pending: Vec<&'t Text>) -> FxH
     found
 }
 
-/// Everything upstream of these datasets and roots. What only sorts a table on the way counts too, to be on the safe side.
-fn used_by(resolver: &Resolver, ends: &[DatasetId], roots: &[Subject]) -> FxHashSet<(DatasetId, Aspect)> {
+/// Columns, by their table.
+type Columns<'g> = BTreeMap<&'g Text, BTreeSet<&'g Text>>;
+
+/// What the logged queries that write no table read.
+fn queried_columns<'g>(resolver: &Resolver<'g>) -> Columns<'g> {
+    let mut queried = Columns::new();
+    for job in resolver.lineage().jobs.iter().filter(|job| job.is_logged() && job.outputs.is_empty()) {
+        for (table, columns) in resolver.columns_read_by(job) {
+            queried.entry(table).or_default().extend(columns);
+        }
+    }
+    queried
+}
+
+/// Everything upstream of these datasets, roots and columns. What only sorts a table on the way counts too, to be on the safe side.
+fn used_by(
+    resolver: &Resolver,
+    ends: &[DatasetId],
+    roots: &[Subject],
+    queried: &Columns,
+) -> FxHashSet<(DatasetId, Aspect)> {
     let route = Route::new(Direction::Upstream, Via::Rows);
     let whole = |end: &DatasetId| resolver.starts(&Subject::table(resolver.id(*end)), route.direction, route.via);
     let of_roots = roots.iter().flat_map(|root| resolver.starts(root, route.direction, route.via));
-    let reached = resolver.walk(ends.iter().flat_map(whole).chain(of_roots).collect(), route);
+    let mut starts: Vec<Point> = ends.iter().flat_map(whole).chain(of_roots).collect();
+    for (table, columns) in queried {
+        let Some(dataset) = resolver.dataset(table) else { continue };
+        if columns.iter().any(|column| **column == marker::STAR) {
+            starts.extend(whole(&dataset));
+        }
+        let aspects = columns.iter().map(|column| Aspect::of_column(column)).chain([Aspect::Rows]);
+        starts.extend(aspects.map(|aspect| resolver.start(dataset, aspect, route.direction)));
+    }
+    let reached = resolver.walk(starts, route);
     let orders =
         reached.keys().filter(|point| point.aspect == Aspect::Rows).map(|point| point.with_aspect(Aspect::Order));
     let sorting = resolver.walk(orders.collect(), route);

@@ -1,6 +1,12 @@
-//! Catalogs of running databases. They only ever read, and connect only when a table is first asked for.
+//! Catalogs of running databases. They only ever read, and connect only when something is first asked for.
 
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod address;
 mod duckdb;
+#[cfg(feature = "postgres")]
+mod libpq;
+#[cfg(feature = "mysql")]
+mod mysql;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "postgres")]
@@ -13,12 +19,22 @@ use colline_graph::{Column, Key, KeyKind, Text};
 use colline_sql::{Catalog, CatalogTable, Dialect};
 use serde::Deserialize;
 
-pub(crate) use self::duckdb::duckdb_failure;
+pub(crate) use self::duckdb::{NO_START_UP_FILE, duckdb_failure};
 #[cfg(feature = "postgres")]
 pub use self::postgres::postgres_connector;
 #[cfg(feature = "postgres")]
 pub(crate) use self::postgres::{PostgresServer, describe_error};
 use crate::Error;
+use crate::readers::Definition;
+
+#[cfg(not(feature = "mysql"))]
+mod mysql {
+    use super::{Connection, Error};
+
+    pub(super) fn connection(_address: &str) -> Result<Connection, Error> {
+        Err(Error::Connection("this colline was built without the `databases` feature, which MySQL needs".into()))
+    }
+}
 
 #[cfg(not(feature = "postgres"))]
 mod postgres {
@@ -35,25 +51,38 @@ pub(crate) struct Connection {
     /// As OpenLineage names the platform.
     pub namespace: String,
     pub database: Database,
+    pub definitions: Box<ReadDefinitions>,
 }
+
+/// Reads all that a database defines. Its error holds no credentials.
+type ReadDefinitions = dyn Fn() -> Result<Vec<Definition>, String>;
 
 /// Where another connection can be opened.
 pub(crate) enum Database {
     DuckDb(PathBuf),
     #[cfg(feature = "postgres")]
     Postgres(Arc<PostgresServer>),
+    /// No query is run there.
+    #[cfg(feature = "mysql")]
+    MySql,
 }
 
 impl Connection {
     pub(crate) fn new(address: &str) -> Result<Self, Error> {
         match address.split_once("://") {
             Some(("postgres" | "postgresql", _)) => postgres::connection(address),
-            None if address.contains("host=") || address.contains("dbname=") => postgres::connection(address),
+            Some(("mysql" | "mariadb", _)) => mysql::connection(address),
+            None if ["host=", "hostaddr=", "dbname=", "service="].iter().any(|key| address.contains(key)) => {
+                postgres::connection(address)
+            }
             Some(("duckdb", path)) => Ok(duckdb::connection(path)),
             None if !address.contains(['=', '@']) || std::path::Path::new(address).is_file() => {
                 Ok(duckdb::connection(address))
             }
-            _ => Err(Error::Connection("expected postgres://USER@HOST/DATABASE, or the path of a DuckDB file".into())),
+            _ => Err(Error::Connection(
+                "expected postgres://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, or the path of a DuckDB file"
+                    .into(),
+            )),
         }
     }
 }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use colline_sql::{Catalog, CatalogError, CatalogTable, Dialect};
 use postgres::Client;
-use postgres::config::Host;
+use postgres::config::{Host, SslMode};
+use postgres::error::SqlState;
 use tokio_postgres::Config;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::tls::Tls;
 use super::{Connection, Database, Description};
 use crate::Error;
+use crate::readers::Definition;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,7 +25,8 @@ pub(super) fn connection(address: &str) -> Result<Connection, Error> {
         format!("postgres://{}:{}", host(&server.config), server.config.get_ports().first().unwrap_or(&5432));
     Ok(Connection {
         database: Database::Postgres(server.clone()),
-        catalog: Arc::new(Postgres { server, client: Mutex::new(None) }),
+        catalog: Arc::new(Postgres { server: server.clone(), client: Mutex::new(None) }),
+        definitions: Box::new(move || server.read_definitions()),
         dialect: Dialect::Postgres,
         namespace,
     })
@@ -41,8 +44,14 @@ pub fn postgres_connector(address: &str) -> Result<impl Fn() -> Connecting + Sen
     server.config.tcp_user_timeout(SILENCE_TIMEOUT).keepalives_idle(SILENCE_TIMEOUT).application_name("colline");
     Ok(move || -> Connecting {
         let (config, tls) = (server.config.clone(), server.tls.connector());
+        let in_plain_text = server.in_plain_text();
         Box::pin(async move {
-            let (client, connection) = config.connect(tls?).await.map_err(|error| describe_error(&error))?;
+            let tls = tls?;
+            let connected = match (config.connect(tls.clone()).await, in_plain_text) {
+                (Err(error), Some(plain)) if is_refused_by_rule(&error) => plain.connect(tls).await.or(Err(error)),
+                (other, _) => other,
+            };
+            let (client, connection) = connected.map_err(|error| describe_error(&error))?;
             Ok((client, Box::pin(async move { drop(connection.await) }) as Pending<()>))
         })
     })
@@ -53,34 +62,9 @@ fn host(config: &Config) -> &str {
 }
 
 fn server(address: &str) -> Result<PostgresServer, Error> {
-    let (address, tls) = Tls::take_options(address);
-    // The parser's message can quote a part of the address.
-    let mut config: Config = address.parse().map_err(|_| {
-        Error::Connection(
-            "it is not a valid PostgreSQL URL; percent-encode any special character in the password".into(),
-        )
-    })?;
-    let variable = |name| std::env::var(name).ok();
-    if config.get_hosts().is_empty() {
-        config.host(variable("PGHOST").unwrap_or("localhost".into()));
-    }
-    if let (true, Some(port)) = (config.get_ports().is_empty(), variable("PGPORT").and_then(|port| port.parse().ok())) {
-        config.port(port);
-    }
-    if let (None, Some(user)) = (config.get_user(), variable("PGUSER")) {
-        config.user(&user);
-    }
-    if let (None, Some(password)) = (config.get_password(), variable("PGPASSWORD")) {
-        config.password(password);
-    }
+    let (mut config, tls) = super::libpq::settings(address).map_err(Error::Connection)?;
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(CONNECT_TIMEOUT);
-    }
-    // An `@` that was not encoded leaves the end of the password in the host.
-    if host(&config).contains('@') {
-        return Err(Error::Connection(
-            "the URL has a second `@`; percent-encode any special character in the password".into(),
-        ));
     }
     Ok(PostgresServer { config, tls })
 }
@@ -106,14 +90,45 @@ impl PostgresServer {
         let (config, tls, (sender, receiver)) =
             (postgres::Config::from(self.config.clone()), self.tls.connector()?, std::sync::mpsc::channel());
         let limit = *config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
+        let in_plain_text = self.in_plain_text().map(postgres::Config::from);
         std::thread::spawn(move || {
-            sender.send(config.connect(tls).and_then(|mut client| client.batch_execute(SESSION).map(|()| client))).ok()
+            let connected = match (config.connect(tls.clone()), in_plain_text) {
+                (Err(error), Some(plain)) if is_refused_by_rule(&error) => plain.connect(tls).or(Err(error)),
+                (other, _) => other,
+            };
+            sender.send(connected.and_then(|mut client| client.batch_execute(SESSION).map(|()| client))).ok()
         });
         receiver
             .recv_timeout(limit)
             .map_err(|_| "the server did not answer in time")?
             .map_err(|error| describe_error(&error))
     }
+
+    /// What to try next, where the settings take either and the server takes this user only without TLS.
+    fn in_plain_text(&self) -> Option<Config> {
+        if self.config.get_ssl_mode() != SslMode::Prefer {
+            return None;
+        }
+        Some(self.config.clone().ssl_mode(SslMode::Disable).clone())
+    }
+
+    fn read_definitions(&self) -> Result<Vec<Definition>, String> {
+        let mut client = self.connect()?;
+        let rows = client
+            .batch_execute("set search_path = ''; set statement_timeout = '120s'; set jit = off")
+            .and_then(|()| client.query(include_str!("postgres_definitions.sql"), &[]))
+            .map_err(|error| describe_error(&error))?;
+        let definition = |row: &postgres::Row| {
+            let sql = row.try_get::<_, Option<String>>(1)?.ok_or("it was dropped while the database was being read");
+            Ok(Definition { name: row.try_get(0)?, sql, sets_defaults: false })
+        };
+        rows.iter().map(definition).collect::<Result<_, postgres::Error>>().map_err(|error| describe_error(&error))
+    }
+}
+
+/// Whether `pg_hba.conf` has no line for the connection, as against a wrong password.
+fn is_refused_by_rule(error: &postgres::Error) -> bool {
+    error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }
 
 impl Catalog for Postgres {

@@ -1,7 +1,9 @@
 //! Each kind of input has a reader, which yields units for the one linker and knows no other reader.
 
+mod database;
 mod dbt;
 mod estate;
+mod history;
 mod questions;
 mod sql_files;
 
@@ -10,8 +12,10 @@ use std::sync::Arc;
 
 use colline_graph::Draft;
 use colline_sql::Unit;
+pub(crate) use database::{DatabaseReader, Definition};
 pub(crate) use dbt::{DbtReader, add_tables};
 pub(crate) use estate::{EstateReader, FoundEstate, PlacedRules};
+pub(crate) use history::{HistoryReader, Log};
 pub(crate) use questions::Surroundings;
 pub(crate) use sql_files::{Script, SqlFiles};
 

@@ -1,7 +1,7 @@
 //! A CSV of `information_schema.columns`, as a client or a spreadsheet saves it.
 
-use colline_graph::{Column, Text};
-use colline_sql::{CatalogTable, MemoryCatalog};
+use colline_graph::{Column, Text, name_parts};
+use colline_sql::CatalogTable;
 use csv::{ReaderBuilder, StringRecord, StringRecordsIntoIter, Trim};
 use indexmap::IndexMap;
 
@@ -24,10 +24,7 @@ struct Header {
 
 impl Header {
     fn of(record: StringRecord) -> Option<Self> {
-        let keys: Vec<String> = record
-            .iter()
-            .map(|cell| cell.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), ""))
-            .collect();
+        let keys: Vec<String> = record.iter().map(key_of).collect();
         let find = |names: &[&str]| names.iter().find_map(|name| keys.iter().position(|key| key == name));
         Some(Self {
             qualifiers: [
@@ -44,8 +41,16 @@ impl Header {
     }
 }
 
+/// A header's cell, in lower case and without punctuation.
+pub(super) fn key_of(cell: &str) -> String {
+    cell.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+}
+
 /// The header, and the rows after it. The separator is whichever gives a header.
-fn rows(text: &str) -> Option<(Header, StringRecordsIntoIter<&[u8]>)> {
+pub(super) fn find_header<H>(
+    text: &str,
+    header_of: impl Fn(StringRecord) -> Option<H>,
+) -> Option<(H, StringRecordsIntoIter<&[u8]>)> {
     b",;\t|".iter().find_map(|separator| {
         let reader = ReaderBuilder::new()
             .delimiter(*separator)
@@ -54,18 +59,18 @@ fn rows(text: &str) -> Option<(Header, StringRecordsIntoIter<&[u8]>)> {
             .trim(Trim::All)
             .from_reader(text.as_bytes());
         let mut records = reader.into_records();
-        let header = records.by_ref().take(MAX_ROWS_BEFORE_HEADER).find_map(|record| Header::of(record.ok()?))?;
+        let header = records.by_ref().take(MAX_ROWS_BEFORE_HEADER).find_map(|record| header_of(record.ok()?))?;
         Some((header, records))
     })
 }
 
 pub(super) fn has_header(text: &str) -> bool {
-    rows(text).is_some()
+    find_header(text, Header::of).is_some()
 }
 
-pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String> {
+pub(super) fn tables(text: &str) -> Result<Vec<CatalogTable>, String> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (header, records) = rows(&text)
+    let (header, records) = find_header(&text, Header::of)
         .ok_or("no row names both table_name and column_name, as the header of information_schema.columns does")?;
     let mut tables: IndexMap<Vec<Text>, Columns> = IndexMap::new();
     for record in records {
@@ -116,6 +121,7 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
     if tables.is_empty() {
         return Err("it has a header and no rows".into());
     }
+    let mut listed = Vec::new();
     for (name, mut columns) in joined_across_case(tables) {
         columns.sort_by_key(|(position, _)| *position);
         let mut seen = std::collections::BTreeSet::new();
@@ -123,10 +129,15 @@ pub(super) fn read(text: &str, catalog: &mut MemoryCatalog) -> Result<(), String
             columns.into_iter().map(|(_, column)| column).filter(|column| seen.insert(column.name.clone())),
         );
         // With no field for the schema, the table's own may be dotted.
-        table.name = if name.len() > 1 { name.clone() } else { Vec::new() };
-        catalog.insert(&name[0], table);
+        table.name = match &name[..] {
+            [dotted] => {
+                name_parts(dotted).into_iter().map(|(part, _)| part.trim_matches(['`', '[', ']']).into()).collect()
+            }
+            _ => name,
+        };
+        listed.push(table);
     }
-    Ok(())
+    Ok(listed)
 }
 
 /// Rows that spell a table's name in another case are that table's, unless they repeat one of its columns or positions.

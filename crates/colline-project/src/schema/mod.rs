@@ -1,6 +1,7 @@
 //! The files that `--schema` takes. Each is told by its content, whatever it is called.
 
 mod csv;
+mod exports;
 mod json;
 
 use std::path::Path;
@@ -9,12 +10,13 @@ use colline_graph::{Category, Diagnostic, Node, marker};
 use colline_ontology::{FileKind, IcebergTable};
 use colline_sql::{CatalogTable, MemoryCatalog, Settings, Unit, Workers};
 
+pub(crate) use self::exports::{Export, definitions};
 use crate::Error;
 use crate::discover::has_extension;
 use crate::ontology::Declared;
 
 /// Adds the file's tables to the catalog. Gives the diagnostics of DDL that could be read only in part.
-/// An Iceberg file is added to `declared` too, for its identifier fields.
+/// An Iceberg file is added to `declared` too, for its identifier fields. An export of views or routines is added to `exports`.
 pub(crate) fn read(
     path: &Path,
     text: String,
@@ -22,6 +24,7 @@ pub(crate) fn read(
     workers: &Workers,
     catalog: &mut MemoryCatalog,
     declared: &mut Vec<Declared>,
+    exports: &mut Vec<Export>,
 ) -> Result<Vec<Diagnostic>, Error> {
     if text.contains("\"format-version\"")
         && let Ok(Some(table)) = IcebergTable::read(&path.to_string_lossy(), &text)
@@ -30,11 +33,16 @@ pub(crate) fn read(
         declared.push(Declared { path: path.into(), kind: FileKind::Iceberg, is_named: true });
         return Ok(Vec::new());
     }
-    let read = if has_extension(path, &["json"]) || text.trim_start().starts_with('{') {
+    let export = if has_extension(path, &["sql", "ddl"]) { None } else { Export::read(&text) };
+    let read = if let Some(export) = export {
+        export.map(|export| match export {
+            Export::Columns(tables) => tables.into_iter().for_each(|table| catalog.insert("", table)),
+            code => exports.push(code),
+        })
+    } else if has_extension(path, &["json"]) || text.trim_start().starts_with('{') {
         json::read(&text, catalog)
-    } else if has_extension(path, &["csv", "tsv"]) || (!has_extension(path, &["sql", "ddl"]) && csv::has_header(&text))
-    {
-        csv::read(&text, catalog)
+    } else if has_extension(path, &["csv", "tsv"]) {
+        csv::tables(&text).map(drop)
     } else {
         return read_ddl(path, text, settings, workers, catalog);
     };

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use colline_verify::{Column, Engine, Failure, Table};
 
 use super::{Limits, POLL};
-use crate::live::duckdb_failure;
+use crate::live::{NO_START_UP_FILE, duckdb_failure};
 
 /// With one thread, a result does not depend on timing. With no folder to spill to, nothing is left behind.
 const SETTINGS: &str = "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; \
@@ -100,7 +100,7 @@ impl Process {
     fn spawn(file: Option<&Path>) -> std::io::Result<Self> {
         let (reader, writer) = std::io::pipe()?;
         let mut command = Command::new("duckdb");
-        command.args(["-no-init", "-batch", "-list", "-noheader"]);
+        command.args(NO_START_UP_FILE).args(["-list", "-noheader"]);
         file.inspect(|file| _ = command.arg("-readonly").arg(file));
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -73,6 +73,12 @@ impl Analysis {
             Ok(match &self.database {
                 #[cfg(feature = "postgres")]
                 Some(Database::Postgres(server)) => Box::new(postgres::Postgres::connect(server, limits)?),
+                #[cfg(feature = "mysql")]
+                Some(Database::MySql) => {
+                    return Err(Failure::Unavailable(
+                        "verify runs SQL on PostgreSQL or DuckDB, and not on MySQL".into(),
+                    ));
+                }
                 Some(Database::DuckDb(file)) => Box::new(duckdb::DuckDb::start(Some(file), limits)?),
                 None => Box::new(duckdb::DuckDb::start(None, limits)?),
             })

@@ -107,6 +107,10 @@ class Lineage:
         """What reaches no target, or none of these roots, as `colline unused --format json` gives it."""
         return self._ask("unused", *(f"--select={root}" for root in roots))
 
+    def usage(self, *names: str) -> dict[str, Any]:
+        """How often query history reads each table and column, as `colline usage --format json` gives it."""
+        return self._ask("usage", *(f"--select={name}" for name in names))
+
     def audit(self, tag: str) -> dict[str, Any]:
         """The copies of tagged columns that lack the tag, as `colline audit --format json` gives them."""
         return self._ask("audit", f"--tag={tag}")
@@ -146,6 +150,8 @@ def analyze(
     connect: StrPath | None = None,
     hide_temporary: bool = False,
     trust_yaml: bool = False,
+    keep_literals: bool = False,
+    keep_users: bool = False,
 ) -> Lineage:
     """One graph from any PATHs of the command line, by default the current folder. `colline.toml` applies."""
     options = {name: value for name, value in locals().items() if name != "paths"}

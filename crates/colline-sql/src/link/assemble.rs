@@ -26,6 +26,8 @@ pub(super) struct Assembler<'a> {
     pub namespace: &'a str,
     /// That of all the units, or `mixed`.
     pub dialect: &'a str,
+    /// Where the units are of history, the triggers that all the units define.
+    pub triggers: Option<&'a Triggers>,
 }
 
 pub(super) struct Assembled {
@@ -51,14 +53,15 @@ impl Assembler<'_> {
             row_edges: Vec::with_capacity(writes().map(|write| write.row_edges.len()).sum()),
             jobs: Vec::with_capacity(outcomes().count()),
             diagnostics: Vec::new(),
-            triggers: Triggers::of(outcomes()),
+            triggers: self.triggers.cloned().unwrap_or_else(|| Triggers::of(outcomes())),
         };
         let mut id = 0;
-        let mut sharing = Sharing::of_wildcards(self.tables);
+        // The graph of the code has the wildcards of history too.
+        let mut sharing = if self.triggers.is_some() { Sharing::default() } else { Sharing::of_wildcards(self.tables) };
         for (position, (unit, outcomes)) in units.iter().enumerate() {
             let mut calls = CallCounts::default();
             for outcome in &outcomes.statements {
-                sharing.note(outcome, || (unit.unit.path.clone(), unit.job_line(outcome.at)));
+                sharing.note(outcome, || (unit.file_at(outcome.at), unit.job_line(outcome.at)));
                 graph.note_events(id, position, calls.count(outcome, &graph.triggers), outcome);
                 id += 1;
             }
@@ -286,7 +289,7 @@ impl Assembly<'_> {
         let mut job = Job::new(name);
         job.inputs = lineage.inputs.iter().filter_map(|input| self.node(input)).collect();
         job.outputs = lineage.writes.iter().filter_map(|write| self.node(&write.target)).collect();
-        job.file = unit.unit.path.clone();
+        job.file = unit.file_at(outcome.at);
         job.line = Some(unit.job_line(outcome.at));
         for (dataset, column) in &lineage.mentions {
             job.mentions.extend(self.read(dataset, column).map(|table| ColumnRef::new(table, column)));
@@ -312,8 +315,24 @@ impl Assembly<'_> {
             clause.at = at.map(|at| unit.position(at));
             job.clauses.push(clause);
         }
+        if let Some(query) = unit.logged_query(outcome.at) {
+            query.describe(&mut job, outcome);
+            self.note_logged_reads(outcome);
+        }
         self.add_table_uses(&mut job, outcome, source);
         self.jobs.push(job);
+    }
+
+    /// Lists each column that a logged statement reads in its node. One that only defines or renames reads nothing.
+    fn note_logged_reads(&mut self, outcome: &mut Outcome) {
+        if !outcome.moves_rows {
+            outcome.lineage.reads.clear();
+        }
+        for read in &outcome.lineage.reads {
+            for (column, _) in &read.places.columns {
+                self.read(&read.reading.dataset, column);
+            }
+        }
     }
 
     /// Adds what a statement reads and what it writes, with versions and places.
@@ -363,7 +382,9 @@ impl Assembly<'_> {
         }
         entry.written.reserve(write.columns.len().saturating_sub(entry.written.len()));
         entry.written.extend(write.columns.into_iter().filter(|name| is_fed_star || *name != marker::STAR));
-        let jobs = if entry.writers > 1 { Vec::from_iter(job.cloned()) } else { Vec::new() };
+        // Another log may have other writers.
+        let jobs =
+            if entry.writers > 1 || source.unit.unit.is_history() { Vec::from_iter(job.cloned()) } else { Vec::new() };
 
         let link = |graph: &mut Self, reading: &Reading, column: &Text| {
             let table = graph.read(&reading.dataset, column)?;

@@ -89,7 +89,7 @@ impl Calls {
         let mut first_statement = 0;
         for (unit_position, unit) in units.iter().enumerate() {
             let first_routine = self.routines.len();
-            let mut session = Session::new(&unit.settings);
+            let mut session = unit.first_session();
             let mut passed = 0;
             for (position, routine) in unit.routines.iter().enumerate() {
                 while passed < routine.first_statement.min(unit.statements.len()) {
@@ -134,7 +134,7 @@ impl Calls {
         let mut sites = Vec::new();
         let mut id = 0;
         for (unit_position, unit) in units.iter().enumerate() {
-            let mut session = Session::new(&unit.settings);
+            let mut session = unit.first_session();
             for (position, linked) in unit.statements.iter().enumerate() {
                 id += 1;
                 let Some(statement) = linked.syntax.as_deref() else { continue };
@@ -165,6 +165,11 @@ impl Calls {
         let mut candidates: Vec<(usize, RoutineId)> = Vec::new();
         for &id in namesakes.iter().rev().take(MAX_NAMESAKES) {
             candidates.extend(self.distance(site, id, units).map(|distance| (distance, id)));
+        }
+        // A routine that a log defines has lost its literals, so it serves only the log's calls, and only for want of another.
+        let is_logged = |id: RoutineId| units[self.routines[id].unit].unit.is_history();
+        if !units[site.unit].unit.is_history() || !candidates.iter().all(|(_, id)| is_logged(*id)) {
+            candidates.retain(|(_, id)| !is_logged(*id));
         }
         let runs_later = site.statement.flow.routine > 0
             || matches!(&site.statement.kind, StatementKind::Create(create) if create.is_view);

@@ -115,7 +115,11 @@ impl<'d> Definitions<'d> {
 
     /// For each table by its id, the definition that stands when every unit has run.
     pub(super) fn lasts(&self) -> Vec<Option<StatementId>> {
-        self.by_table.iter().map(|table| table.finals.last().map(|last| last.statement)).collect()
+        let last = |table: &TableDefinitions| {
+            let of_code = table.finals.iter().rfind(|last| !self.units[last.unit].unit.is_history());
+            of_code.or(table.finals.last()).map(|last| last.statement)
+        };
+        self.by_table.iter().map(last).collect()
     }
 }
 

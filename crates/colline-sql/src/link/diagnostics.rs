@@ -34,7 +34,7 @@ impl<'u> UnitDiagnostics<'u> {
                 diagnostic = Diagnostic::of(DiagnosticCode::UnreadHook, "a hook").with_detail(diagnostic.to_string());
             }
             diagnostic.job = if hides_tables(&diagnostic) { None } else { job.cloned() };
-            diagnostic.file = self.unit.unit.path.clone();
+            diagnostic.file = self.unit.file_at(problem.at);
             diagnostic.line = Some(start.line);
             diagnostic.column = Some(start.column);
             if problem.end > problem.at

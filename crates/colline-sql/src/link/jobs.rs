@@ -49,6 +49,9 @@ impl ParsedUnit {
             let base = statement.bound.as_ref().and_then(|bound| base_name(&bound.outcome, &self.naming));
             statement.job = base.map(JobName::new);
         }
+        if self.unit.is_history() {
+            self.name_logged_jobs();
+        }
         if let Some((_, later)) = self.two_runs() {
             self.statements[later].job = None;
         }
@@ -58,6 +61,19 @@ impl ParsedUnit {
             }
             _ => None,
         };
+    }
+
+    /// A logged job is named after its query's shape.
+    fn name_logged_jobs(&mut self) {
+        let mut last_start = None;
+        let mut number = 0;
+        for position in 0..self.statements.len() {
+            let statement = &self.statements[position];
+            let (Some(_), Some(bound)) = (&statement.job, &statement.bound) else { continue };
+            let Some(query) = self.logged_query(bound.outcome.at) else { continue };
+            number = if last_start.replace(query.start) == Some(query.start) { number + 1 } else { 1 };
+            self.statements[position].job = Some(JobName::new(query.job_name(number)));
+        }
     }
 
     /// The position of the statement whose job builds the unit's model.

@@ -19,6 +19,7 @@ use super::parsed::ParsedUnit;
 use super::schedule::{FinalDefinition, Scheduler};
 use super::shortcut::Shortcut;
 use super::tables::{TableIds, Tables};
+use super::triggers::Triggers;
 use super::{Depth, Plans, Settings, Unit, reports};
 use crate::name::Name;
 
@@ -334,11 +335,32 @@ impl Linker {
 
     /// The graph of the last link, with what `describe` adds.
     pub fn assemble(&mut self, describe: impl FnOnce(&mut Draft)) -> Lineage {
+        let Some(history) = self.assemble_history() else { return self.assemble_code(describe) };
+        let code = self.assemble_code(describe);
+        self.patching = None;
+        code.combine(history)
+    }
+
+    /// History is a graph of its own at first, so that it changes no version and no name of the code's.
+    fn assemble_history(&mut self) -> Option<Lineage> {
+        let first = self.units.iter().position(|unit| unit.unit.is_history())?;
+        let logged = first..self.units.len() - self.views.len();
+        let triggers = Triggers::of(self.units.iter().flat_map(|unit| unit.outcomes().map(|(_, outcome)| outcome)));
+        let is_lasting = self.is_lasting;
+        let outcomes_of =
+            |unit: &mut ParsedUnit| if is_lasting { UnitOutcomes::copy(unit) } else { UnitOutcomes::take(unit) };
+        let outcomes: Vec<UnitOutcomes> = self.units[logged.clone()].par_iter_mut().map(outcomes_of).collect();
+        let assembler = Assembler { triggers: Some(&triggers), ..self.assembler() };
+        Some(assembler.assemble(self.units[logged].iter().zip(outcomes).collect()).graph.build().into_history())
+    }
+
+    fn assemble_code(&mut self, describe: impl FnOnce(&mut Draft)) -> Lineage {
         if !self.is_lasting {
             return self.assemble_once(describe);
         }
         self.take_former_footprints();
-        let all: Vec<usize> = (0..self.units.len()).collect();
+        let all: Vec<usize> =
+            (0..self.units.len()).filter(|position| !self.units[*position].unit.is_history()).collect();
         let assembled = self.assemble_units(&all);
         self.mark_up_to_date();
         // Hiding the variables joins edges across them, which a patch cannot undo, and shared rows follow from all the units.
@@ -414,9 +436,14 @@ impl Linker {
     }
 
     fn assembler(&self) -> Assembler<'_> {
-        let dialect = self.units.first().map_or(self.settings.dialect, |unit| unit.settings.dialect);
-        let is_mixed = self.units.iter().any(|unit| unit.settings.dialect != dialect);
+        // The dialect says how to show the code, so history counts only where there is none.
+        let has_code = self.units.first().is_some_and(|unit| !unit.unit.is_history());
+        let units = self.units.iter().filter(|unit| !(has_code && unit.unit.is_history()));
+        let mut dialects = units.map(|unit| unit.settings.dialect);
+        let dialect = dialects.next().unwrap_or(self.settings.dialect);
+        let is_mixed = dialects.any(|other| other != dialect);
         Assembler {
+            triggers: None,
             tables: &self.tables,
             definitions: &self.definitions,
             namespace: self.settings.namespace(),

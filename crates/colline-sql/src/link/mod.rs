@@ -10,6 +10,8 @@ mod calls;
 mod definitions;
 mod diagnostics;
 mod footprint;
+mod fuller_names;
+mod history;
 mod inspect;
 mod instances;
 mod jobs;
@@ -40,13 +42,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use colline_graph::{DEFAULT_NAMESPACE, Lineage};
+pub use history::{Defaults, Lifespan, LoggedQuery, QueryOutline, TableAction, TableStep};
 pub use linker::{DefinedTable, Linker, Work};
 pub use model::{column_id, table_id};
 pub use outputs::{NamedColumns, named_columns, output_columns};
 pub use plans::Plans;
 pub(crate) use plans::{Planned, changes_own_rows};
 pub use source_map::{Anchor, SourceMap};
-pub use unit::{BareQueries, Model, Remark, Unit};
+pub use unit::{BareQueries, Model, Origin, Remark, Unit};
 
 use crate::limits::WORKER_STACK_BYTES;
 use crate::{Catalog, Dialect};

@@ -31,7 +31,7 @@ pub(super) struct FileModel {
 impl FileModel {
     pub(super) fn find(unit: &Unit, statements: &[Statement], rules: &Rules) -> Option<Self> {
         let is_report = unit.table.is_none() && matches!(unit.bare_queries, BareQueries::Reports(_));
-        if unit.model.is_some() || unit.is_hook || is_report {
+        if unit.model.is_some() || unit.is_hook || unit.origin != super::Origin::Code || is_report {
             return None;
         }
         let certain = statements.iter().take_while(|it| !unit.is_conditional_at(it.at as usize)).count();

@@ -2,21 +2,29 @@
 //!
 //! Models come first, by their ids. Files follow by their names, with numbers compared by value, so that `V2` is before
 //! `V10`. A folder's name counts only if it is numbered, as `2024_init`, `v2` and `release-1.4` are. Files that are still
-//! level are ordered by their text, so that renaming any other folder changes nothing.
+//! level are ordered by their text, so that renaming any other folder changes nothing. A database's own definitions
+//! come before all of those, and query history after them.
 
 use std::cmp::Ordering;
 
-use super::Unit;
+use super::{Origin, Unit};
 
 /// The part of a unit's place in the order that its name gives.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum SortKey {
+    Database(String),
     Model(String),
     File(String),
+    History(usize),
 }
 
 impl SortKey {
     pub(super) fn of(unit: &Unit) -> Self {
+        match unit.origin {
+            Origin::Database => return Self::Database(unit.path.as_deref().unwrap_or_default().into()),
+            Origin::History { order, .. } => return Self::History(order),
+            Origin::Code => {}
+        }
         if let Some(model) = &unit.model {
             return Self::Model(with_padded_numbers(&model.id));
         }

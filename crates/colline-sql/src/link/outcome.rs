@@ -45,6 +45,8 @@ pub(super) struct Context {
     pub defined_later: Vec<TableId>,
     /// The id of each table that it needs and that the catalog could not look up, and the cause.
     pub failed_lookups: Vec<(Text, Text)>,
+    /// The id of each table that it needs, that nothing defines, and that another logged session has as a temporary one.
+    pub doubtful_tables: Vec<Text>,
     /// The slot of each table that its own cycle defines, and the position of that definition in the cycle.
     pub from_cycle: Vec<(usize, usize)>,
     /// The names in it that nearly match another table's.
@@ -78,6 +80,10 @@ pub(super) struct Outcome {
     pub variable: Option<Text>,
     /// It makes a table from a query.
     pub builds: bool,
+    /// It is a query, changes rows, or makes a table from a query.
+    pub moves_rows: bool,
+    /// It renames or swaps tables.
+    pub renames: bool,
     /// It is a view, and reads its tables whenever it is read.
     pub is_view: bool,
     /// The SQL itself says so, where a model's query only stands for whatever builds its table.
@@ -124,6 +130,8 @@ impl Bound {
     }
 
     pub(super) fn new(statement: &Statement, unit: &ParsedUnit, context: &Context, depth: Depth) -> Self {
+        // Plans are for the code's measures and for running it.
+        let depth = if unit.unit.is_history() { Depth::Graph } else { depth };
         let mut bound = Self::unbound(statement, context);
         bound.outcome.creates_view = bound.outcome.is_view && unit.unit.model.is_none() && unit.file_model.is_none();
         let text = &unit.unit.text;
@@ -158,6 +166,9 @@ impl Bound {
         // A file's bare query only stands for a table, and can have one name twice when it is run as it is.
         let is_repeat = |problem: &Problem| problem.diagnostic.code == Some(DiagnosticCode::RepeatedName);
         bound.outcome.problems.extend(problems.into_iter().filter(|it| unit.file_model.is_none() || !is_repeat(it)));
+        if unit.unit.is_history() {
+            bound.outcome.take_as_logged();
+        }
         bound.schemas = schemas.into_iter().map(|(id, schema)| (id, Arc::new(schema))).collect();
         if depth > Depth::Graph {
             plan.columns.shrink_to_fit();
@@ -205,6 +216,12 @@ impl Outcome {
             let problem = Problem::new(DiagnosticCode::CatalogUnavailable, "a table", cause, statement.at);
             outcome.problems.push(problem.about(node));
         }
+        for node in &context.doubtful_tables {
+            let detail = "the log has it as a temporary table, and does not show this session making it";
+            outcome
+                .problems
+                .push(Problem::new(DiagnosticCode::UnknownSession, "a query", detail, statement.at).about(node));
+        }
         outcome.problems.extend(context.similar_names.iter().map(|similar| similar.problem(statement)));
         outcome.shared_rows = SharedRows::declared_by(statement, &context.tables);
         match &statement.kind {
@@ -216,16 +233,19 @@ impl Outcome {
             }
             StatementKind::Create(create) => {
                 outcome.builds = create.query.is_some();
+                outcome.moves_rows = outcome.builds;
                 outcome.is_view = create.is_view;
             }
             StatementKind::Drop(names) | StatementKind::Truncate(names) => {
                 outcome.cleared = names.iter().map(table).collect()
             }
             StatementKind::Rename(pairs) => {
+                outcome.renames = true;
                 outcome.cleared = pairs.iter().map(|(old, _)| table(old)).collect();
                 outcome.cleared.retain(|old| !pairs.iter().any(|(_, new)| table(new) == *old));
             }
             StatementKind::Query(query) => {
+                outcome.moves_rows = true;
                 outcome.events = query.events();
                 if let Some(Destination::Variables(targets)) = statement.kind.destination() {
                     outcome.variable = targets.first().map(|target| target.name.clone());

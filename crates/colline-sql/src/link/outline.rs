@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use colline_graph::{DiagnosticCode, Text};
 
+use super::Lifespan;
 use super::session::Session;
 use crate::name::{Name, dotted, lower};
 use crate::problem::{Offset, Problem};
@@ -35,6 +36,8 @@ pub(super) struct OutlinedMention {
     pub is_cte: bool,
     /// An INSERT, UPDATE, DELETE or MERGE changes it.
     pub is_written: bool,
+    /// What a reader of history says of the table.
+    pub lifespan: Option<Lifespan>,
     /// It holds a placeholder that has no value, or is only known when the statement runs.
     pub is_unfilled: bool,
 }
@@ -184,6 +187,7 @@ impl OutlinedMention {
             needs_schema: false,
             is_cte: false,
             is_written: false,
+            lifespan: None,
             is_unfilled: false,
         }
     }

@@ -17,7 +17,7 @@ use super::reports::Reports;
 use super::session::Session;
 use super::source_map::LineIndex;
 use super::tables::Table;
-use super::{Settings, Unit};
+use super::{Origin, Settings, Unit};
 use crate::excerpt::excerpts;
 use crate::limits::MAX_SCRIPT_BYTES;
 use crate::name::{Name, parse_dotted};
@@ -184,6 +184,9 @@ impl ParsedUnit {
     }
 
     pub(super) fn outline(&mut self) {
+        if let Origin::History { queries, .. } = &self.unit.clone().origin {
+            return self.outline_history(queries);
+        }
         let defaults = Session::new(&self.settings);
         let mut session = defaults.clone();
         for statement in &mut self.statements {
@@ -213,6 +216,9 @@ impl ParsedUnit {
 
     /// The place in the user's file of an offset in the unit's text.
     pub(super) fn position(&self, at: Offset) -> Position {
+        if let Some(query) = self.logged_query(at) {
+            return Position { line: query.line, column: 1 };
+        }
         match &self.unit.source_map {
             Some(map) => self.file_lines.position(&map.file_text, map.file_offset(at as usize).0),
             None => self.file_lines.position(&self.unit.text, at as usize),

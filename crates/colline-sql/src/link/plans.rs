@@ -54,7 +54,7 @@ pub(crate) struct TableWrite {
 impl Plans {
     pub(super) fn of(units: &[ParsedUnit], tables: &Tables) -> Self {
         let mut plans = Self::default();
-        for unit in units.iter().filter(|unit| unit.naming.namespace.is_none()) {
+        for unit in units.iter().filter(|unit| unit.naming.namespace.is_none() && !unit.unit.is_history()) {
             let mut empty = FxHashSet::default();
             for bound in unit.statements.iter().filter_map(|statement| statement.bound.as_ref()) {
                 plans.add(bound, tables, &mut empty);

@@ -18,7 +18,7 @@ use super::parsed::{LinkedStatement, ParsedUnit};
 use super::similar_names::{self, SimilarName};
 use super::summarise::summarise;
 use super::tables::Tables;
-use super::{Depth, Settings};
+use super::{Depth, Lifespan, Settings};
 use crate::limits::MAX_RECURSION_ROUNDS;
 use crate::problem::Problem;
 use crate::schema::{ResolvedTable, Schema, TableId};
@@ -236,6 +236,9 @@ impl<'s> Scheduler<'s> {
                     Ok(position) => context.from_cycle.push((slot, position)),
                     Err(_) => schema = self.provided_schema(table_id, provider.statement(), id),
                 },
+                (None, Ok(None)) if self.statement(id).outline.mentions[slot].lifespan == Some(Lifespan::Doubtful) => {
+                    context.doubtful_tables.push(table.node.clone());
+                }
                 (None, Ok(found)) => schema = found.as_ref().map(|found| found.schema.clone()),
                 (None, Err(cause)) => {
                     if self.statement(id).outline.mentions[slot].needs_schema {

@@ -9,10 +9,10 @@ use crate::syntax::Use;
 
 #[derive(Clone)]
 pub(super) struct Session {
-    rules: &'static Rules,
-    database: Option<Name>,
+    pub rules: &'static Rules,
+    pub database: Option<Name>,
     /// The schemas that an unqualified name is looked for in. A new table goes in the first.
-    schemas: Vec<Name>,
+    pub schemas: Vec<Name>,
 }
 
 impl Session {

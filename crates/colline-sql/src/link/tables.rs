@@ -6,7 +6,9 @@ use std::sync::Arc;
 use colline_graph::Text;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Lifespan;
 use super::definitions::StatementId;
+use super::fuller_names::{FullerName, shorter_names};
 use super::lookups::{Catalogs, Found, Lookup, Lookups};
 use super::outline::{Effect, OutlinedMention, QualifiedName};
 use super::parsed::ParsedUnit;
@@ -83,12 +85,15 @@ impl Tables {
             catalogs,
             usages: FxHashMap::with_capacity_and_hasher(units.len(), Default::default()),
             has_two_part_name,
+            outside_code: Vec::new(),
+            shorter_names: FxHashMap::default(),
             tables: &mut tables.tables,
         };
         for (position, unit) in units.iter().enumerate() {
             let in_statements = unit.statements.iter().flat_map(|statement| &statement.outline.mentions);
             in_statements.chain(&unit.declared).for_each(|mention| resolver.survey(mention, position));
         }
+        resolver.find_shorter_names();
         for (position, unit) in units.iter().enumerate() {
             for statement in &unit.statements {
                 tables
@@ -148,6 +153,10 @@ impl Table {
 struct Usage<'u> {
     /// As the first statement that creates it spells it.
     created_as: Option<&'u QualifiedName>,
+    /// Code or a database creates it, as against only a logged query.
+    is_created: bool,
+    /// The [`rank`](super::Origin::rank) of the foremost unit that names it.
+    rank: Option<u8>,
     /// The positions of the units that create a temporary table by this name.
     temporary_in: FxHashSet<usize>,
     /// For each file in which it holds a placeholder with no value, the position of the first such unit.
@@ -167,28 +176,38 @@ struct Resolver<'r, 'c> {
     usages: FxHashMap<&'r str, Usage<'r>>,
     /// Some name has two parts, so a bare name may be short for it.
     has_two_part_name: bool,
+    /// The names that a log or a database uses, each with the position of the first unit that does.
+    outside_code: Vec<(&'r QualifiedName, usize)>,
+    /// What the code calls some of those, by their keys.
+    shorter_names: FxHashMap<Text, QualifiedName>,
     tables: &'r mut Vec<Option<Table>>,
 }
 
 impl<'r> Resolver<'r, '_> {
     fn survey(&mut self, mention: &'r OutlinedMention, unit: usize) {
-        if mention.is_cte {
+        if mention.is_cte || matches!(mention.lifespan, Some(Lifespan::Session(_))) {
             return;
         }
         self.has_two_part_name |= mention.name.parts.len() == 2;
         let usage = self.usages.entry(&mention.name.key).or_default();
+        let user = &self.units[unit].unit;
+        let rank = user.origin.rank();
+        if usage.rank.is_none() && rank > 0 {
+            self.outside_code.push((&mention.name, unit));
+        }
+        usage.rank = Some(usage.rank.map_or(rank, |known| known.min(rank)));
         if usage.last_user != Some(unit) {
             usage.last_user = Some(unit);
             usage.user_count += 1;
         }
         if mention.effect.creates() {
             usage.created_as.get_or_insert(&mention.name);
+            usage.is_created |= !user.is_history();
         }
         if let Effect::Creates { temporary: true, .. } = mention.effect {
             usage.temporary_in.insert(unit);
         }
         // A project gives a variable one value, while each script can be run with its own.
-        let user = &self.units[unit].unit;
         if mention.is_unfilled
             && user.project.is_none()
             && let Some(file) = &user.path
@@ -197,14 +216,35 @@ impl<'r> Resolver<'r, '_> {
         }
     }
 
+    fn find_shorter_names(&mut self) {
+        let rank_of = |key: &str| self.usages.get(key).filter(|usage| usage.temporary_in.is_empty())?.rank;
+        let mut fuller = Vec::new();
+        for &(name, unit) in &self.outside_code {
+            fuller.extend(rank_of(&name.key).map(|rank| FullerName { name, naming: &self.units[unit].naming, rank }));
+        }
+        self.shorter_names = shorter_names(&fuller, rank_of);
+        for FullerName { name, .. } in fuller {
+            let is_created = self.usages[name.key.as_str()].is_created;
+            if let Some(shorter) = self.shorter_names.get(&name.key)
+                && let Some(usage) = self.usages.get_mut(shorter.key.as_str())
+            {
+                usage.is_created |= is_created;
+            }
+        }
+    }
+
     fn resolve(&mut self, mention: &'r OutlinedMention, unit: usize) -> TableId {
         if mention.is_cte {
             return self.stand_in_for_cte(&mention.name, unit);
+        }
+        if let Some(Lifespan::Session(number)) = mention.lifespan {
+            return self.table_of_session(&mention.name, number, unit);
         }
         let mut name = self.along_search_path(mention, unit);
         let usage = self.usages.get(name.key.as_str());
         let is_own_temporary = usage.is_some_and(|usage| usage.temporary_in.contains(&unit));
         let implied = if is_own_temporary { None } else { self.in_implicit_schema(name, unit) };
+        let implied = self.shorter_names.get(&implied.as_ref().unwrap_or(name).key).cloned().or(implied);
         if let Some(implied) = &implied {
             name = implied;
         } else if let Some(table) = usage.and_then(|usage| usage.table) {
@@ -213,8 +253,7 @@ impl<'r> Resolver<'r, '_> {
 
         let usage = self.usages.get(name.key.as_str());
         let has_temporaries = usage.is_some_and(|usage| !usage.temporary_in.is_empty());
-        let is_created =
-            is_own_temporary || (!has_temporaries && usage.is_some_and(|usage| usage.created_as.is_some()));
+        let is_created = is_own_temporary || (!has_temporaries && usage.is_some_and(|usage| usage.is_created));
         let is_unfilled_in_several = usage.is_some_and(|usage| usage.unfilled_in.len() > 1);
         let owning_unit = match (usage, &self.units[unit].unit.path) {
             (Some(usage), _) if is_own_temporary && usage.is_shared(name) => Some(unit),
@@ -226,7 +265,8 @@ impl<'r> Resolver<'r, '_> {
         let id = self.id(&name.key, owner);
         if self.tables[id.0 as usize].is_none() {
             let user = &self.units[unit];
-            let temporary = is_own_temporary || spelled.parts[0].text.starts_with(['#', '@']);
+            let is_scratch = mention.lifespan == Some(Lifespan::Scratch) && self.is_only_logged(&name.key);
+            let temporary = is_own_temporary || is_scratch || spelled.parts[0].text.starts_with(['#', '@']);
             let mut node = spelled.id.clone();
             if owning_unit.is_some() {
                 node = format!("{node}@{}", user.unit.stem().unwrap_or("stdin")).into();
@@ -282,8 +322,33 @@ impl<'r> Resolver<'r, '_> {
             _ => return None,
         };
         let implied = naming.qualified(Arc::new([Name::exact(naming.rules.implicit_schema?), only.clone()]));
-        let is_named = self.usages.contains_key(implied.key.as_str()) || elsewhere.contains(&implied.key);
-        is_named.then_some(implied)
+        if elsewhere.contains(&implied.key) {
+            return Some(implied);
+        }
+        // A log or a database does not change what the code's names are.
+        let rank = self.usages.get(implied.key.as_str())?.rank?;
+        if rank <= self.units[unit].unit.origin.rank() { Some(implied) } else { None }
+    }
+
+    fn is_only_logged(&self, key: &str) -> bool {
+        self.usages.get(key).is_some_and(|usage| !usage.is_created && usage.rank != Some(0))
+    }
+
+    /// A temporary table of a logged session. `number` tells it from the unit's others.
+    fn table_of_session(&mut self, name: &QualifiedName, number: u32, unit: usize) -> TableId {
+        let user = &self.units[unit];
+        let id = self.id(&number.to_string().into(), Owner::Unit(user.serial));
+        self.tables[id.0 as usize].get_or_insert_with(|| Table {
+            node: format!("{}@{} {number}", name.id, user.unit.path.as_deref().unwrap_or_default()).into(),
+            namespace: user.naming.namespace.clone(),
+            parts: name.parts.clone(),
+            temporary: true,
+            is_created: true,
+            is_cte: false,
+            catalog: Ok(None),
+            first_user: unit,
+        });
+        id
     }
 
     fn stand_in_for_cte(&mut self, name: &QualifiedName, unit: usize) -> TableId {
@@ -328,7 +393,7 @@ impl<'r> Resolver<'r, '_> {
         }
         let is_named = |start: usize| {
             let fuller = user.naming.qualified(found.name[start..].into());
-            self.usages.contains_key(fuller.key.as_str())
+            self.usages.contains_key(fuller.key.as_str()) && !self.shorter_names.contains_key(&fuller.key)
         };
         !(0..found.name.len() - 1).any(is_named)
     }

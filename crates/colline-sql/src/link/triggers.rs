@@ -9,6 +9,7 @@ use crate::schema::TableId;
 use crate::syntax::{Events, RoutineKind};
 
 /// The name and the events of each table's triggers.
+#[derive(Clone)]
 pub(super) struct Triggers(FxHashMap<TableId, Vec<(Text, Events)>>);
 
 impl Triggers {

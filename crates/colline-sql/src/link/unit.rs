@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use colline_graph::{Column, Diagnostic, Text};
 
-use super::{Settings, SourceMap};
+use super::{LoggedQuery, Settings, SourceMap};
 
 /// SQL text whose statements run in order, such as a script or a model's query.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +35,7 @@ pub struct Unit {
     pub conditional: Vec<Range<usize>>,
     /// What its reader could not work out, in the order of the text.
     pub remarks: Vec<Remark>,
+    pub origin: Origin,
 }
 
 /// Where the rows of a unit's bare queries go.
@@ -56,6 +57,32 @@ pub struct Remark {
     pub in_file: usize,
     /// If its reference is a placeholder, it explains that, and the parser's own diagnostic is left out.
     pub diagnostic: Diagnostic,
+}
+
+/// Where a unit's SQL was found.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Origin {
+    #[default]
+    Code,
+    /// It is a database's own definition of something. The code's definition of the same table comes first.
+    Database,
+    /// It ran. Its edges are observed, and the code never sees the tables that it defines.
+    History {
+        /// Its place among the units of history, by when each last ran.
+        order: usize,
+        queries: Vec<LoggedQuery>,
+    },
+}
+
+impl Origin {
+    /// Where two origins spell one table differently, the lower rank gives its id.
+    pub(super) fn rank(&self) -> u8 {
+        match self {
+            Self::Code => 0,
+            Self::Database => 1,
+            Self::History { .. } => 2,
+        }
+    }
 }
 
 /// Says that a unit is the query of a table that something else, such as dbt, builds.
@@ -108,6 +135,7 @@ impl Unit {
             && self.columns == other.columns
             && self.task == other.task
             && self.conditional == other.conditional
+            && self.origin == other.origin
     }
 
     /// Whether the text at this offset may not run.
@@ -118,7 +146,11 @@ impl Unit {
 
     /// Whether what it defines can be read from a unit of this project.
     pub(super) fn is_visible_in(&self, project: &Option<Text>) -> bool {
-        self.project == *project || !self.model.as_ref().is_some_and(|model| model.is_private)
+        self.project == *project || !(self.is_history() || self.model.as_ref().is_some_and(|model| model.is_private))
+    }
+
+    pub(super) fn is_history(&self) -> bool {
+        matches!(self.origin, Origin::History { .. })
     }
 
     /// The path without its extension.

@@ -329,7 +329,12 @@ impl Reader<'_> {
         }
         let is_type = super::types::is_type_word(self.word())
             || (self.word().starts_with('_') && self.kind_at(1) == Kind::String);
-        if is_type && self.skip_type().is_ok() && (self.kind() == Kind::String || self.kind() == Kind::Placeholder) {
+        // pg_stat_statements writes `timestamp $1`.
+        let at_value = |reader: &Self| {
+            matches!(reader.kind(), Kind::String | Kind::Placeholder)
+                || (reader.kind() == Kind::Parameter && reader.text().starts_with('$'))
+        };
+        if is_type && self.skip_type().is_ok() && at_value(self) {
             self.advance(1);
             return Ok(Some(self.typed_literal_since(start)));
         }

@@ -70,6 +70,7 @@ pub(crate) const ANSI: Rules = Rules {
     create_chooses_defaults: false,
     use_chooses_database: false,
     implicit_schema: None,
+    temporaries_have_schemas: false,
     repeated_name_separator: None,
     unnamed_outputs: UnnamedOutputs::Text,
     pivot_names_keep_quotes: false,
@@ -254,6 +255,7 @@ pub(crate) const MYSQL: Rules = Rules {
     platforms: Platforms::MYSQL,
     values: values::MYSQL,
     types: types::MYSQL,
+    temporaries_have_schemas: true,
     ..ANSI
 };
 
@@ -324,6 +326,7 @@ pub(crate) const SNOWFLAKE: Rules = Rules {
     values: values::SNOWFLAKE,
     types: types::SNOWFLAKE,
     nests_aggregates: true,
+    temporaries_have_schemas: true,
     ..ANSI
 };
 

@@ -154,6 +154,8 @@ pub(crate) struct Rules {
     pub virtual_schemas: &'static [&'static str],
     /// The schema that an unqualified name is in when nothing else is set.
     pub implicit_schema: Option<&'static str>,
+    /// A temporary table is in a schema as any other is, and hides the stored table of its name there.
+    pub temporaries_have_schemas: bool,
     pub unnamed_outputs: UnnamedOutputs,
     /// A table or a subquery that would have a name twice puts this and a number after the second, as in `id_1`.
     pub repeated_name_separator: Option<&'static str>,

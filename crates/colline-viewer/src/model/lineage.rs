@@ -71,6 +71,21 @@ pub(crate) struct TableOutline {
     pub parents: Vec<usize>,
     pub writers: Vec<usize>,
     pub readers: Vec<usize>,
+    /// The logged queries that read it. Every table has this in a graph with query history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub usage: Option<Usage>,
+}
+
+/// Some logged queries.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Usage {
+    pub count: usize,
+    /// When the last of them started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub last: Option<String>,
 }
 
 /// A job or a dataset, as OpenLineage names it.
@@ -93,6 +108,10 @@ pub(crate) struct Job {
     pub namespace: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// The logged queries that it stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub runs: Option<Usage>,
 }
 
 #[derive(Serialize)]
@@ -218,6 +237,10 @@ pub(crate) struct Column {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     pub fields: Option<Vec<Field>>,
+    /// The logged queries that read it, in a graph with query history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    pub usage: Option<Usage>,
 }
 
 /// A part of a column that an edge reads or writes, or that has a tag.

@@ -18,7 +18,7 @@ fn the_pages_types_are_these() {
         };
     }
     let declarations = declarations! {
-        Header Subject TableOutline Name Job Diagnostic Exposure Look LineKind Certainty TableDetails Column Field
+        Header Subject TableOutline Usage Name Job Diagnostic Exposure Look LineKind Certainty TableDetails Column Field
         FieldEnd Marker KeyMark Test Stop Hop Value ValueRole Piece Reference ReferenceForm Break JobDetails Excerpt
         Ontology ColumnName Evidence Term Owner Entity EntityKey Relationship Measure Fault Rule Violation Changes
         Reached Finding Change Level

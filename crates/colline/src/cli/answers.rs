@@ -8,6 +8,7 @@ use colline_graph::query::{Audit, Direction, Exposed, Gaps, Impact, Reach, Tagge
 
 use super::diagnostics::first_entries;
 use super::output::{Tone, place, printable, toned};
+use super::usage::logged_queries;
 
 const MAX_LISTED_DIAGNOSTICS: usize = 10;
 
@@ -15,7 +16,7 @@ const MAX_LISTED_DIAGNOSTICS: usize = 10;
 const WIDEST_ALIGNED: usize = 80;
 
 /// A heading with its count, and aligned rows under it. With no rows there is nothing.
-fn section<const N: usize>(
+pub(super) fn section<const N: usize>(
     out: &mut dyn Write,
     title: &str,
     rows: impl IntoIterator<Item = [String; N]>,
@@ -113,14 +114,14 @@ pub(super) fn tagged(answer: &Tagged, out: &mut dyn Write) -> io::Result<()> {
 pub(super) fn impact(answer: &Impact, out: &mut dyn Write) -> io::Result<()> {
     title(out, &format!("Impact of {}", answer.subject))?;
     let mut has_any = false;
-    for (heading, places) in [
-        ("Breaks if it is dropped", &answer.breaks),
-        ("Fails with a view that breaks", &answer.also_fail),
-        ("Values change", &answer.values_change),
-        ("Rows change", &answer.rows_change),
-        ("May use it, in code that could not be read", &answer.may_use),
+    for (heading, places, is_listed_apart) in [
+        ("Breaks if it is dropped", &answer.breaks, true),
+        ("Fails with a view that breaks", &answer.also_fail, true),
+        ("Values change", &answer.values_change, false),
+        ("Rows change", &answer.rows_change, false),
+        ("May use it, in code that could not be read", &answer.may_use, false),
     ] {
-        let rows = places.iter().map(|found| {
+        let rows = places.iter().filter(|found| found.executions.is_none() || !is_listed_apart).map(|found| {
             [
                 found.subject.to_string(),
                 place(found.file.as_ref(), found.line),
@@ -129,6 +130,9 @@ pub(super) fn impact(answer: &Impact, out: &mut dyn Write) -> io::Result<()> {
         });
         has_any |= section(out, heading, rows)?;
     }
+    let failing: Vec<_> = answer.breaks.iter().chain(&answer.also_fail).collect();
+    has_any |= logged_queries(out, "Logged queries that would break", &failing)?;
+    has_any |= logged_queries(out, "Logged queries whose results change", &Vec::from_iter(&answer.results_change))?;
     let tests = answer
         .tests
         .iter()

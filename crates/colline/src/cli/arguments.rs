@@ -115,6 +115,16 @@ pub(super) enum Command {
         #[command(flatten)]
         inputs: Inputs,
     },
+    /// Rank tables and columns by how often query history reads them, and list the edges that ran and are in no code
+    Usage {
+        /// Only this table or column; may be repeated
+        #[arg(short, long, value_name = "NAME")]
+        select: Vec<String>,
+        #[command(flatten)]
+        printing: Printing,
+        #[command(flatten)]
+        inputs: Inputs,
+    },
     /// List what changed between two versions
     Diff(Comparison),
     /// List what changed between two versions, and fail if that breaks anything

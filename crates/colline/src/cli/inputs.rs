@@ -11,7 +11,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub(super) struct Inputs {
-    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events, the URL of a colline server, or - for standard input [default: .]
+    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events or of query history, exports of a catalog, the URL of a colline server, or - for standard input [default: ., or with --connect the whole database]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -26,7 +26,7 @@ pub(super) struct Options {
     /// Table definitions: JSON, DDL, an information_schema CSV, or dbt's catalog.json; may be repeated
     #[arg(long, value_name = "FILE")]
     schema: Vec<PathBuf>,
-    /// Read table definitions from a PostgreSQL URL or a DuckDB file; nothing is written there
+    /// Read table definitions from a PostgreSQL or MySQL URL, or a DuckDB file; nothing is written there
     #[arg(long, value_name = "URL|FILE", env = "COLLINE_CONNECT", hide_env_values = true)]
     connect: Option<String>,
     /// The database of names that give none
@@ -50,17 +50,47 @@ pub(super) struct Options {
     /// Leave temporary tables and ephemeral models out, and join the edges across them
     #[arg(long)]
     hide_temporary: bool,
+    /// Query history: show the literals of one query of each shape, where they are otherwise masked
+    #[arg(long)]
+    keep_literals: bool,
+    /// Query history: list who ran each query
+    #[arg(long)]
+    keep_users: bool,
     /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "COUNT")]
     threads: Option<usize>,
     /// Exit with 1 if there is any diagnostic, or any warning or violation in the ontology
     #[arg(long)]
     strict: bool,
+    /// The command needs the connection's own views, routines and triggers beside the paths.
+    #[arg(skip)]
+    reads_whole_database: bool,
 }
 
 impl Inputs {
     pub(super) fn paths(&self) -> Vec<PathBuf> {
-        if self.paths.is_empty() { vec![".".into()] } else { self.paths.clone() }
+        // The variable is set once for all that is run in a project, so only the flag asks for the database alone.
+        let is_database_alone = self.options.is_connected() && std::env::args_os().any(is_connect_flag);
+        if self.paths.is_empty() && !is_database_alone { vec![".".into()] } else { self.paths.clone() }
+    }
+
+    /// For a command that works on the user's own files, and so never takes the database alone.
+    pub(super) fn of_code(mut self) -> Self {
+        if self.paths.is_empty() {
+            self.paths.push(".".into());
+        }
+        self
+    }
+
+    /// For a question about what depends on something, which the connection's own definitions may.
+    pub(super) fn with_whole_database(mut self) -> Self {
+        self.options.reads_whole_database = true;
+        self
+    }
+
+    /// Whether there is a connection, and its own views, routines and triggers are left out.
+    pub(super) fn leaves_database_unsearched(&self) -> bool {
+        self.options.is_connected() && !self.options.reads_whole_database && !self.paths().is_empty()
     }
 
     pub(super) fn config(&self) -> Result<Config, Failure> {
@@ -110,6 +140,8 @@ impl Options {
             trust_yaml: self.trust_yaml || config.trust_yaml,
             threads: self.threads.or(config.threads),
             strict: self.strict || config.strict,
+            keep_literals: self.keep_literals || config.keep_literals,
+            keep_users: self.keep_users || config.keep_users,
             hide_temporary: self.hide_temporary || config.hide_temporary,
             ..config
         })
@@ -130,12 +162,22 @@ impl Options {
         Ok(Workspace::open(&self.analyzer(config), paths, standard_input, depth)?)
     }
 
+    fn is_connected(&self) -> bool {
+        self.connect.as_ref().is_some_and(|address| !address.is_empty())
+    }
+
     pub(super) fn analyzer(&self, config: &Config) -> Analyzer {
         match &self.connect {
-            Some(address) if !address.is_empty() => config.analyzer().connect(address),
+            Some(address) if !address.is_empty() => {
+                config.analyzer().connect(address).whole_database(self.reads_whole_database)
+            }
             _ => config.analyzer(),
         }
     }
+}
+
+fn is_connect_flag(argument: std::ffi::OsString) -> bool {
+    argument == "--connect" || argument.as_encoded_bytes().starts_with(b"--connect=")
 }
 
 fn dialect_help() -> String {

@@ -31,6 +31,7 @@ mod run;
 #[cfg(feature = "server")]
 mod serve;
 mod summary;
+mod usage;
 mod verify;
 #[cfg(feature = "server")]
 mod view;
@@ -120,9 +121,10 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Impact(question) => questions::impact(question),
         Command::Explain(question) => questions::explain(question),
         Command::Audit { tag, printing, inputs } => questions::audit(&tag, &printing, inputs),
-        Command::Annotate { write, output, inputs } => annotate::run(write, &output, inputs),
         Command::Rename(arguments) => rename::run(arguments),
+        Command::Annotate { write, output, inputs } => annotate::run(write, &output, inputs.of_code()),
         Command::Unused { select, printing, inputs } => questions::unused(&select, &printing, inputs),
+        Command::Usage { select, printing, inputs } => usage::run(&select, &printing, inputs),
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
         Command::Affected { sides, printing, options } => compare::affected(sides, &printing, &options),
@@ -132,7 +134,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::View(arguments) => view::run(arguments),
         Command::Export(export) => export::run(export),
         Command::Render { model, output, inputs } => {
-            inputs.with_analysis(|analysis| render::run(analysis, &model, &output))
+            inputs.of_code().with_analysis(|analysis| render::run(analysis, &model, &output))
         }
         Command::Run(arguments) => run::run(arguments),
         #[cfg(feature = "server")]
@@ -146,7 +148,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         #[cfg(feature = "editors")]
         Command::Lsp(arguments) => lsp::run(arguments),
         #[cfg(feature = "editors")]
-        Command::Mcp(inputs) => mcp::run(inputs),
+        Command::Mcp(inputs) => mcp::run(inputs.of_code()),
         #[cfg(not(feature = "editors"))]
         Command::Lsp(_) | Command::Mcp(_) => Err(absent::refusal("editors", "lsp and mcp")),
         Command::Debug(arguments) => debug::run(&arguments),

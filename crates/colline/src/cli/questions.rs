@@ -27,6 +27,7 @@ impl Walk {
 }
 
 pub(super) fn reach(direction: Direction, name: &str, walk: &Walk, inputs: Inputs) -> Result<Outcome, Failure> {
+    let inputs = if direction == Direction::Downstream { inputs.with_whole_database() } else { inputs };
     inputs.with_analysis(|analysis| {
         let answer = if direction == Direction::Upstream {
             colline::upstream(&analysis.lineage, name, walk.options())?
@@ -38,14 +39,14 @@ pub(super) fn reach(direction: Direction, name: &str, walk: &Walk, inputs: Input
 }
 
 pub(super) fn tagged(tag: &str, walk: &Walk, inputs: Inputs) -> Result<Outcome, Failure> {
-    inputs.with_analysis(|analysis| {
+    inputs.with_whole_database().with_analysis(|analysis| {
         let answer = colline::downstream_of_tag(&analysis.lineage, tag, walk.options())?;
         show(&answer, &answer.gaps, &walk.printing, answers::tagged)
     })
 }
 
 pub(super) fn impact(Question { name, printing, inputs }: Question) -> Result<Outcome, Failure> {
-    inputs.with_analysis(|analysis| {
+    inputs.with_whole_database().with_analysis(|analysis| {
         let answer = colline::impact(&analysis.lineage, &name)?;
         show(&answer, &answer.gaps, &printing, answers::impact)
     })
@@ -59,8 +60,13 @@ pub(super) fn explain(Question { name, printing, inputs }: Question) -> Result<O
 }
 
 pub(super) fn unused(roots: &[String], printing: &Printing, inputs: Inputs) -> Result<Outcome, Failure> {
+    let leaves_database_unsearched = inputs.leaves_database_unsearched();
     inputs.with_analysis(|analysis| {
-        let answer = colline::unused_by(&analysis.lineage, roots)?;
+        let mut answer = colline::unused_by(&analysis.lineage, roots)?;
+        if leaves_database_unsearched {
+            let note = "the database's own views, routines and triggers were not searched; `colline impact` does that";
+            answer.gaps.notes.push(note.into());
+        }
         show(&answer, &answer.gaps, printing, answers::unused)
     })
 }

@@ -28,6 +28,7 @@ pub(super) struct Rename {
 }
 
 pub(super) fn run(Rename { old, new, write, output, inputs }: Rename) -> Result<Outcome, Failure> {
+    let inputs = inputs.of_code();
     let config = inputs.config_for_editing()?;
     let mut workspace = inputs.options.workspace(&config, &inputs.paths(), &mut io::empty(), Depth::Graph)?;
     // The new name may be given with its table, as the old one is.

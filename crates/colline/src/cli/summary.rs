@@ -44,10 +44,18 @@ pub(super) fn write_text(analysis: &Analysis, shows_all_diagnostics: bool, out: 
     writeln!(
         out,
         "Read {}{}: {}.",
-        counted(analysis.sources.count, "file"),
+        if analysis.sources.count == 0 { "the database".into() } else { counted(analysis.sources.count, "file") },
         dialect.map(|dialect| format!(" as {}", printable(dialect))).unwrap_or_default(),
         counted(lineage.jobs().len(), "job")
     )?;
+    if lineage.has_history() {
+        let usage = colline::usage(lineage);
+        writeln!(
+            out,
+            "Of the jobs, {} stand for {} logged queries, which `colline usage` ranks.",
+            usage.shapes, usage.queries
+        )?;
+    }
     let kinds = [NodeKind::Source, NodeKind::Transform, NodeKind::Target]
         .map(|kind| counted(tables_of_kind(lineage, &kind), kind.as_str()));
     let tables = || lineage.nodes().iter().filter(is_table);

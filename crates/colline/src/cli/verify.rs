@@ -20,6 +20,7 @@ const MAX_LISTED: usize = 50;
 pub(super) fn run(
     Verify { select: names, claimed, rows, rounds, timeout, no_save, printing, inputs }: Verify,
 ) -> Result<Outcome, Failure> {
+    let inputs = inputs.of_code();
     let config = inputs.config()?;
     let unreadable =
         |path: &std::path::Path, cause: String| Failure::Refused(format!("cannot read {}: {cause}", path.display()));

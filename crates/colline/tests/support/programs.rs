@@ -12,7 +12,13 @@ fn output_of(command: &mut Command, install: &str) -> String {
 }
 
 pub(crate) fn duckdb(file: &Path, sql: &str) {
-    output_of(Command::new("duckdb").arg("-no-init").arg(file).args(["-c", sql]), "pip install duckdb-cli");
+    output_of(
+        Command::new("duckdb")
+            .args(["-init", if cfg!(windows) { "NUL" } else { "/dev/null" }])
+            .arg(file)
+            .args(["-c", sql]),
+        "pip install duckdb-cli",
+    );
 }
 
 /// `HOST:PORT`, where the user `postgres` needs no password.
