@@ -26,6 +26,8 @@ pub struct Analyzer {
     pub(crate) catalogs: Vec<Arc<dyn Catalog>>,
     pub(crate) connection: Option<String>,
     pub(crate) reads_whole_database: bool,
+    /// Query history, BI tools and events are left out.
+    pub(crate) is_code_only: bool,
     pub(crate) keeping: colline_history::Keeping,
     target: Option<String>,
     trusts_yaml: bool,

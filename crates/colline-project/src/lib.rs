@@ -28,7 +28,7 @@ pub use changes::Stamps;
 pub use colline_dbt::{
     Annotated, MacroPlace, Mention, ProjectTable, TableName, annotate_yaml, column_mentions, names_columns,
 };
-pub use colline_estate::BATCH_BREAK;
+pub use colline_estate::{BATCH_BREAK, seed_file, settings_of_columns};
 pub use colline_sql::Depth;
 pub use config::{Config, OntologyConfig};
 pub use error::Error;

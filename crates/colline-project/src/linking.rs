@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use colline_graph::openlineage::{Naming, joined};
 use colline_graph::{DEFAULT_NAMESPACE, Diagnostic, Draft, Lineage};
-use colline_sql::{Catalog, Depth, Linker, MemoryCatalog, Plans, Settings, Workers};
+use colline_sql::{Catalog, Depth, Linker, MemoryCatalog, Plans, Settings, Unit, Workers};
 use colline_verify::RESULTS_FILE;
 
 use crate::catalogs::Catalogs;
@@ -36,6 +36,7 @@ pub(crate) struct Linking {
     additions: Additions,
     /// How many times the present readers had rendered a model, as of the last update.
     renderings: usize,
+    is_code_only: bool,
 }
 
 pub(crate) struct Readers {
@@ -92,6 +93,11 @@ impl Linking {
         mut previous: Option<&mut Self>,
         workers: &Workers,
     ) -> Result<(Self, Analysis, Update), Error> {
+        let is_code_only = analyzer.is_code_only;
+        if is_code_only {
+            inputs.logs.clear();
+            inputs.reported.clear();
+        }
         let connection = analyzer.connection.as_deref().map(Connection::new).transpose()?;
         // Results are matched to the SQL by its text. A new verification starts from none.
         let results = Some(inputs.sources.root.join(RESULTS_FILE));
@@ -160,7 +166,8 @@ impl Linking {
             hides_temporary: analyzer.hide_temporary && depth == Depth::Graph,
         };
         let diagnostics = inputs.diagnostics;
-        let mut linking = Self { readers, linker, lifetime, catalogs, diagnostics, additions, renderings: 0 };
+        let mut linking =
+            Self { readers, linker, lifetime, catalogs, diagnostics, additions, renderings: 0, is_code_only };
         let update = workers.run(|| linking.update(&mut analysis));
         Ok((linking, analysis, update))
     }
@@ -183,14 +190,18 @@ impl Linking {
         update
     }
 
+    pub(crate) fn has_more_than_code(&self) -> bool {
+        !self.additions.reported.is_empty() || self.readers.all().flat_map(Reader::units).any(|unit| !is_code(&unit))
+    }
+
     /// Links the units, and again for as long as that gives some template a new answer about another input's table.
     fn link_until_answered(&mut self, analysis: &mut Analysis, update: &mut Update) {
-        let Self { readers, linker, catalogs, diagnostics, lifetime, .. } = self;
+        let Self { readers, linker, catalogs, diagnostics, lifetime, is_code_only, .. } = self;
         // Once the additions are made, the analysis no longer has the linker's own graph.
         let mut has_own_graph = self.additions.is_empty();
         for round in 1..=MAX_ROUNDS {
-            let work =
-                linker.link(readers.all().flat_map(Reader::units).collect(), &|namespace| catalogs.of(namespace));
+            let units = readers.all().flat_map(Reader::units).filter(|unit| !*is_code_only || is_code(unit));
+            let work = linker.link(units.collect(), &|namespace| catalogs.of(namespace));
             update.units_parsed += work.units_parsed;
             update.statements_bound += work.statements_bound;
             analysis.plans = linker.plans();
@@ -216,6 +227,10 @@ impl Linking {
             }
         }
     }
+}
+
+fn is_code(unit: &Unit) -> bool {
+    !unit.is_history()
 }
 
 /// Reads the programs and the projects that are not dbt's, and then the SQL files that those leave.

@@ -202,6 +202,25 @@ impl Workspace {
         self.request.files.set_unsaved(real_path(path), Some(text));
     }
 
+    /// Looks at the workspace without its query history, BI tools and events, which no edit to the code can change.
+    /// `look` is given the graph with them too, if there are any.
+    #[doc(hidden)]
+    pub fn with_code_only<T>(&mut self, look: impl FnOnce(&mut Self, Option<&Lineage>) -> T) -> Result<T, Error> {
+        if !self.linking.has_more_than_code() {
+            return Ok(look(self, None));
+        }
+        let whole = self.lineage().clone();
+        let seen = self.read_again(true).map(|_| look(self, Some(&whole)));
+        self.read_again(false)?;
+        seen
+    }
+
+    fn read_again(&mut self, is_code_only: bool) -> Result<Update, Error> {
+        self.request.analyzer.is_code_only = is_code_only;
+        self.needs_reading = true;
+        self.update()
+    }
+
     /// Reads the file from disk again, and not from the text that [`set_text`](Self::set_text) gave.
     pub fn clear_text(&mut self, path: impl AsRef<Path>) {
         let path = real_path(path.as_ref());

@@ -36,7 +36,7 @@ async function restart(log: vscode.LogOutputChannel): Promise<void> {
   const command = settings.get("path", "colline");
   const server = { command, args: ["lsp", ...settings.get("arguments", [])], options: { cwd: folder.uri.fsPath } };
   // Other extensions give dbt's files languages of their own, so files are chosen by name.
-  const documentSelector = [{ scheme: "file", pattern: "**/*.{sql,yml,yaml}" }];
+  const documentSelector = [{ scheme: "file", pattern: "**/*.{sql,sqlx,yml,yaml}" }];
   client = new LanguageClient("colline", "Colline", server, { documentSelector, outputChannel: log });
   try {
     await client.start();

@@ -149,7 +149,7 @@ impl Unit {
         self.project == *project || !(self.is_history() || self.model.as_ref().is_some_and(|model| model.is_private))
     }
 
-    pub(super) fn is_history(&self) -> bool {
+    pub fn is_history(&self) -> bool {
         matches!(self.origin, Origin::History { .. })
     }
 

@@ -1,8 +1,8 @@
-//! The edits outside SQL: a seed's header, dbt's settings, tests and descriptions, and colline's own files.
+//! The edits outside SQL: a seed's header, a model's settings, tests and descriptions, and colline's own files.
 
 use std::ops::Range;
 
-use colline_project::{Mention, ProjectTable, names_columns};
+use colline_project::{Mention, ProjectTable, names_columns, seed_file, settings_of_columns};
 
 use super::Unedited;
 use super::edits::Edits;
@@ -14,6 +14,11 @@ impl Edits<'_> {
         let spread = self.spread;
         for table in spread.project.dbt_tables().iter().filter(|table| spread.tables.contains(&table.table)) {
             self.edit_own_file(table)?;
+        }
+        for node in spread.tables.iter().filter_map(|table| spread.project.lineage().node(table)) {
+            if let (None, Some(file)) = (&node.dbt, node.config.as_ref().and_then(|config| config.file.as_ref())) {
+                self.edit_settings(file)?;
+            }
         }
         for file in spread.project.dbt_yaml_files() {
             self.edit_yaml(&file.into())?;
@@ -29,10 +34,7 @@ impl Edits<'_> {
         let (file, name) = (&table.file, &self.spread.name);
         let Some(text) = self.text(file) else { return Ok(()) };
         if let Some(delimiter) = table.delimiter {
-            let Some(heading) = seed_heading(&text, delimiter, name) else { return Ok(()) };
-            let needs_quotes = self.new.text.contains(delimiter) && !text[..heading.start].ends_with('"');
-            let quote = if needs_quotes { "\"" } else { "" };
-            self.replace(file, heading, format!("{quote}{}{quote}", self.new.text));
+            self.edit_seed(file, &[delimiter]);
             return Ok(());
         }
         let is_of_columns = |key: &Range<usize>| names_columns(jinja::unquoted(&text, key));
@@ -46,6 +48,32 @@ impl Edits<'_> {
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// The file has one of these delimiters.
+    fn edit_seed(&mut self, file: &Text, delimiters: &[char]) {
+        let Some(text) = self.text(file) else { return };
+        for delimiter in delimiters {
+            if let Some(heading) = seed_heading(&text, *delimiter, &self.spread.name) {
+                let needs_quotes = self.new.text.contains(*delimiter) && !text[..heading.start].ends_with('"');
+                let quote = if needs_quotes { "\"" } else { "" };
+                return self.replace(file, heading, format!("{quote}{}{quote}", self.new.text));
+            }
+        }
+    }
+
+    /// A SQLMesh `MODEL` and its seed, or a Dataform `config`.
+    fn edit_settings(&mut self, file: &Text) -> Result<(), String> {
+        let Some(text) = self.text(file) else { return Ok(()) };
+        for setting in settings_of_columns(&text) {
+            for word in sql_words(&text, setting, &self.spread.name) {
+                self.replace_word(file, word)?;
+            }
+        }
+        if let Some(seed) = seed_file(file, &text) {
+            self.edit_seed(&seed.into(), &[',', ';', '\t', '|']);
         }
         Ok(())
     }

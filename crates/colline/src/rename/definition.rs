@@ -10,10 +10,15 @@ use crate::{Text, marker};
 /// It gives a note if nothing here defines the table, and the error says why the definition cannot be edited.
 pub(super) fn start_at(spread: &mut Spread, asked: &Text) -> Result<Option<Unedited>, String> {
     let lineage = spread.project.lineage();
+    if lineage.node(asked).is_none() {
+        return Err(format!("{asked} is not in the project's code, but in a BI tool, query history or events"));
+    }
     let seeds: Vec<_> = spread.project.dbt_tables().into_iter().filter(|table| table.delimiter.is_some()).collect();
     let mut pending = vec![asked.clone()];
     while let Some(table) = pending.pop() {
-        if !spread.add_table(&table) || seeds.iter().any(|seed| seed.table == table) {
+        let is_seed = seeds.iter().any(|seed| seed.table == table)
+            || lineage.node(&table).is_some_and(|node| node.materialized.as_deref() == Some("seed"));
+        if !spread.add_table(&table) || is_seed {
             continue;
         }
         if start_in_sql(spread, &table, &mut pending) {

@@ -140,6 +140,16 @@ fn refusal(name: &str, reason: impl Into<String>) -> RenameError {
 }
 
 pub(crate) fn rename_from(workspace: &mut Workspace, start: &Start, new_name: &str) -> Result<Rename, RenameError> {
+    workspace.with_code_only(|code, whole| {
+        let mut rename = rename_in_code(code, start, new_name)?;
+        rename.unedited.extend(remains::readers_outside(&rename.columns, code.lineage(), whole));
+        rename.unedited.sort();
+        rename.unedited.dedup();
+        Ok(rename)
+    })?
+}
+
+fn rename_in_code(workspace: &mut Workspace, start: &Start, new_name: &str) -> Result<Rename, RenameError> {
     let project = workspace.inspect();
     let (shown, mut spread) = match start {
         Start::Column(ColumnRef { table, column, .. }) => {
@@ -187,8 +197,6 @@ pub(crate) fn rename_from(workspace: &mut Workspace, start: &Start, new_name: &s
         match difference {
             None if !plan.files.is_empty() => {
                 unedited.append(&mut notes);
-                unedited.sort();
-                unedited.dedup();
                 return Ok(Rename { columns, files: plan.files, unedited, gaps });
             }
             None => _ = first_refusal.get_or_insert(("no file that can be edited names it".into(), plan.blocked)),

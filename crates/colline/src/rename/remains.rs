@@ -10,7 +10,7 @@ use super::Unedited;
 use super::edits::Plan;
 use crate::answers::Gaps;
 use crate::source::{Lines, Spread, jinja, sql_words, words};
-use crate::{Subject, Text, WalkOptions};
+use crate::{ColumnRef, Lineage, Subject, Text, WalkOptions};
 
 pub(super) fn list(spread: &Spread, plan: &Plan) -> Vec<Unedited> {
     let lineage = spread.project.lineage();
@@ -18,17 +18,12 @@ pub(super) fn list(spread: &Spread, plan: &Plan) -> Vec<Unedited> {
     for node in spread.tables.iter().filter_map(|table| lineage.node(table)) {
         let remedy = match node.materialized.as_deref() {
             Some("incremental") => "build it with --full-refresh",
+            Some(kind) if kind.starts_with("scd_type_2") => "rename the column in its table before the next run",
             Some("snapshot") => "rename the column in its table before the next snapshot",
             _ => continue,
         };
         let file = node.config.as_ref().and_then(|config| config.file.as_ref());
         remains.push(Unedited::new(file, None, format!("{} keeps its earlier rows, so {remedy}", node.id)));
-    }
-    for exposure in lineage.exposures() {
-        if let Some(table) = exposure.tables.iter().find(|table| spread.tables.contains(*table)) {
-            let reason = format!("the exposure {} reads {table}, and may name the column", exposure.name);
-            remains.push(Unedited::new(exposure.file.as_ref(), None, reason));
-        }
     }
 
     let unread = lineage.diagnostics().iter().filter(|it| it.category.leaves_code_unread() && it.job.is_none());
@@ -56,6 +51,33 @@ pub(super) fn list(spread: &Spread, plan: &Plan) -> Vec<Unedited> {
         }
     }
     remains
+}
+
+/// The exposures, BI fields, logged queries and reported jobs that read the columns. Only `whole` has the last three.
+pub(super) fn readers_outside(columns: &[ColumnRef], code: &Lineage, whole: Option<&Lineage>) -> Vec<Unedited> {
+    let mut readers = Vec::new();
+    for exposure in whole.unwrap_or(code).exposures() {
+        if let Some(column) = columns.iter().find(|column| exposure.tables.contains(&column.table)) {
+            let reason = format!("the exposure {} reads {}, and may name the column", exposure.name, column.table);
+            readers.push(Unedited::new(exposure.file.as_ref(), None, reason));
+        }
+    }
+    let Some(whole) = whole else { return readers };
+    for column in columns {
+        let name = format!("{}.{}", column.table, column.column);
+        let Ok(impact) = crate::impact(whole, Subject::from(column.clone())) else { continue };
+        let logged: u64 = impact.breaks.iter().filter_map(|place| place.executions).sum();
+        if logged > 0 {
+            let queries =
+                if logged == 1 { "1 logged query names".into() } else { format!("{logged} logged queries name") };
+            readers.push(Unedited::new(None, None, format!("{queries} {name}; `colline impact` lists them")));
+        }
+        for place in impact.breaks.iter().filter(|it| it.executions.is_none() && code.node(&it.subject.table).is_none())
+        {
+            readers.push(Unedited::new(place.file.as_ref(), place.line, format!("{} names {name}", place.subject)));
+        }
+    }
+    readers
 }
 
 /// Those of the words whose meaning is not known: in a template's string or its other branch, in a statement that is

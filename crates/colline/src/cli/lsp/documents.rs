@@ -105,7 +105,7 @@ impl Session {
     /// A client that watches only brings the next look forward.
     fn ask_to_watch(&self) {
         if self.client["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
-            let options = json!({"watchers": [{"globPattern": "**/*.{sql,yml,yaml,csv,toml}"}]});
+            let options = json!({"watchers": [{"globPattern": "**/*.{sql,sqlx,py,ipynb,yml,yaml,csv,toml}"}]});
             let watching =
                 json!({"id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": options});
             wire::send(Request::new(
