@@ -117,6 +117,8 @@ pub mod export;
 mod project;
 mod questions;
 mod rename;
+// Some of it only an editor needs.
+#[cfg_attr(not(feature = "editors"), allow(dead_code))]
 mod source;
 
 pub use colline_graph::{

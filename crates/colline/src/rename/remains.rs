@@ -105,7 +105,8 @@ fn unexplained(text: &str, mut found: Vec<Range<usize>>, names: &FileNames, name
             || before.ends_with('}')
             || !on_line.matches('\'').count().is_multiple_of(2);
         let is_analysed = names.analysed.iter().any(|analysed| analysed.touches(at));
-        !(is_analysed && is_no_column) && !resolved.iter().any(|extent| extent.touches(at))
+        let is_explained = (is_analysed && is_no_column) || resolved.iter().any(|extent| extent.touches(at));
+        !is_explained
     });
     found
 }
