@@ -13,6 +13,7 @@ mod load;
 mod mesh;
 mod render;
 mod resource;
+mod semantics;
 mod setting;
 mod tests_sql;
 
@@ -142,6 +143,8 @@ pub struct Project {
     tests: Vec<DeclaredTest>,
     fixtures: Vec<Fixture>,
     exposures: Vec<DeclaredExposure>,
+    /// Those of its semantic layer, each with the name of its package.
+    semantic_files: Vec<(String, colline_semantic::File)>,
     /// The names of what is declared but not enabled, and its relations' identifiers.
     disabled: Vec<String>,
     disabled_model_files: Vec<Text>,
@@ -161,6 +164,7 @@ impl Project {
             tests: Vec::new(),
             fixtures: Vec::new(),
             exposures: Vec::new(),
+            semantic_files: Vec::new(),
             disabled: Vec::new(),
             disabled_model_files: Vec::new(),
             diagnostics: Vec::new(),

@@ -80,7 +80,9 @@ impl Lineage {
             .iter_mut()
             .flat_map(|check| check.references.iter_mut().chain([&mut check.table]))
             .for_each(rename);
-        self.exposures.iter_mut().flat_map(|exposure| &mut exposure.tables).for_each(rename);
+        for exposure in &mut self.exposures {
+            exposure.tables.iter_mut().chain(exposure.columns.iter_mut().map(|used| &mut used.table)).for_each(rename);
+        }
         for job in &mut self.jobs {
             job.parts_mut()
                 .filter_map(|part| if let Part::Column { table, .. } = part { Some(table) } else { None })

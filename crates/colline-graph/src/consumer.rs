@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::{ColumnRef, Text};
 
 /// A data test on one table. A test that reads several tables is listed once for each.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -71,7 +71,26 @@ pub struct Exposure {
     /// The ids of the nodes that it reads.
     #[serde(default)]
     pub tables: Vec<Text>,
+    /// The columns that it uses. Of a table that has none here, it may use any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<ColumnRef>,
     /// The relative path of the file that declares it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<Text>,
+}
+
+impl Exposure {
+    /// Whether it uses a changed column, or a touched table of which it may use any.
+    pub(crate) fn is_reached(
+        &self,
+        is_touched: impl Fn(&Text) -> bool,
+        is_changed: impl Fn(&Text, &Text) -> bool,
+    ) -> bool {
+        self.whole_tables().any(is_touched) || self.columns.iter().any(|used| is_changed(&used.table, &used.column))
+    }
+
+    /// The tables of which it may use any column.
+    pub(crate) fn whole_tables(&self) -> impl Iterator<Item = &Text> {
+        self.tables.iter().filter(|table| self.columns.binary_search_by(|used| used.table.cmp(table)).is_err())
+    }
 }

@@ -58,6 +58,8 @@ codes! {
     InvalidEvent = "invalid-event" in Syntax,
     /// Some rows of a query history are damaged, cut short, or not SQL of the dialect.
     UnreadHistory = "unread-history" in Syntax,
+    /// A file of a BI tool or a semantic layer cannot be parsed.
+    InvalidDefinition = "invalid-definition" in Syntax,
     /// No table in scope has the column.
     UnknownColumn = "unknown-column" in Unresolved,
     /// No window has the name.
@@ -70,6 +72,8 @@ codes! {
     UnknownStar = "unknown-star" in Unresolved,
     /// A table's name is only known when the statement runs.
     RuntimeName = "runtime-name" in Unresolved,
+    /// A field, a chart or a report names a view, a dataset or a metric that no input defines.
+    UnknownView = "unknown-view" in Unresolved,
     /// A catalog or an event gives a table other columns than its code does.
     ColumnMismatch = "column-mismatch" in Unresolved,
     /// Query history has a temporary table, and not the whole session that fills and reads it.
@@ -82,6 +86,8 @@ codes! {
     SimilarNames = "similar-names" in Ambiguous,
     /// The SQL has a construct whose lineage colline does not work out.
     UnsupportedSql = "unsupported-sql" in NotModelled,
+    /// A definition in a BI tool or a semantic layer has a part whose lineage colline does not work out.
+    UnsupportedDefinition = "unsupported-definition" in NotModelled,
     /// The SQL's text is only known when it runs.
     DynamicSql = "dynamic-sql" in NotModelled,
     /// No input defines a procedure that is called.

@@ -70,6 +70,13 @@ impl<'g> Guarantees<'g> {
         self.add(table, columns, Promise::Unique, basis);
     }
 
+    /// Forgets a table's keys, for one whose readers also see rows that those do not cover.
+    pub fn forget_keys(&mut self, table: &str) {
+        if let Some(all) = self.by_table.get_mut(table) {
+            all.retain(|guarantee| guarantee.promise == Promise::NotNull || !matches!(guarantee.basis, Basis::Key(_)));
+        }
+    }
+
     fn add_key(&mut self, lineage: &Lineage, node: &Node, key: &'g Key) {
         let (columns, basis) = (as_listed(lineage, &node.id, &key.columns), Basis::Key(key));
         match key.kind {

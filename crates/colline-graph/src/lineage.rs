@@ -75,7 +75,7 @@ impl Lineage {
         &self.tests
     }
 
-    /// A dbt project's exposures, by name.
+    /// The dashboards, charts and dbt exposures, by name.
     pub fn exposures(&self) -> &[Exposure] {
         &self.exposures
     }

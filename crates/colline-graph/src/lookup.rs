@@ -109,6 +109,10 @@ enum Fit {
     Alias,
     /// The name is a column's alone.
     None,
+    /// A BI tool's view often has the name of the table under it, which is then the one that is meant.
+    SuffixInTool,
+    /// The name is a field's alone.
+    FieldInTool,
 }
 
 fn plain(name: &str) -> String {
@@ -159,9 +163,8 @@ impl Lineage {
                     Some(_) => {}
                 }
             }
-            found.extend(
-                column_named(node, wanted).map(|column| ((false, Fit::None), Subject::column(&node.id, column))),
-            );
+            let alone = if node.is_inside_tool() { Fit::FieldInTool } else { Fit::None };
+            found.extend(column_named(node, wanted).map(|column| ((false, alone), Subject::column(&node.id, column))));
         }
         let best = found.iter().map(|(rank, _)| *rank).min();
         found.retain(|(rank, _)| Some(*rank) == best);
@@ -260,7 +263,7 @@ fn fit(node: &Node, id: &str, written: &str, wanted: &str) -> Option<Fit> {
         () if id == wanted => Some(Fit::IdInAnyCase),
         () if wanted.is_empty() => None,
         () if is_dbt_name() == Some(true) => Some(Fit::DbtName),
-        () if ends_with_parts(id, wanted) => Some(Fit::Suffix),
+        () if ends_with_parts(id, wanted) => Some(if node.is_inside_tool() { Fit::SuffixInTool } else { Fit::Suffix }),
         () => {
             node.aliases.iter().any(|alias| ends_with_parts(&plain(&alias.to_string()), wanted)).then_some(Fit::Alias)
         }

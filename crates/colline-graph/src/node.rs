@@ -31,6 +31,10 @@ pub struct Node {
     pub materialized: Option<Text>,
     /// The rest of what its dbt project says of how it is built.
     pub config: Option<Box<Config>>,
+    /// For a view, dataset or model of a BI tool or a semantic layer, that tool, such as `looker`. Its fields are its columns.
+    pub platform: Option<Text>,
+    /// Those of its fields that the tool defines as measures or metrics.
+    pub measures: Vec<Text>,
     /// What its project says of it.
     pub description: Option<Text>,
     /// Its dbt tags.
@@ -57,12 +61,19 @@ impl Node {
             dbt: None,
             materialized: None,
             config: None,
+            platform: None,
+            measures: Vec::new(),
             description: None,
             tags: Vec::new(),
             meta: Meta::new(),
             keys: Vec::new(),
             versions: Vec::new(),
         }
+    }
+
+    /// Whether it exists only inside a BI tool or a semantic layer, and not in a database. It is then in that tool's namespace.
+    pub fn is_inside_tool(&self) -> bool {
+        self.platform.is_some() && self.platform == self.namespace
     }
 
     /// The column of exactly this name.

@@ -90,7 +90,10 @@ impl Numbered {
         graph.jobs.sort_by(|a, b| a.name.cmp(&b.name));
         graph.diagnostics.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
         graph.diagnostics.dedup();
-        graph.exposures.iter_mut().for_each(|exposure| sort_unique(&mut exposure.tables));
+        for exposure in &mut graph.exposures {
+            sort_unique(&mut exposure.tables);
+            sort_unique(&mut exposure.columns);
+        }
         sort_unique(&mut graph.exposures);
         sort_unique(&mut graph.tests);
         sort_unique(&mut graph.key_checks);
@@ -168,6 +171,7 @@ fn merge_nodes(nodes: &mut Vec<Node>) {
         sort_unique(&mut node.aliases);
         sort_unique(&mut node.keys);
         sort_unique(&mut node.tags);
+        sort_unique(&mut node.measures);
         node.versions.sort_by_key(|listed| listed.version);
     }
 }
@@ -187,6 +191,8 @@ fn absorb_node(kept: &mut Node, next: &mut Node) {
     kept.dbt = kept.dbt.take().or(next.dbt.take());
     kept.description = kept.description.take().or(next.description.take());
     kept.materialized = kept.materialized.take().or(next.materialized.take());
+    kept.platform = kept.platform.take().or(next.platform.take());
+    kept.measures.append(&mut next.measures);
     kept.config = kept.config.take().or(next.config.take());
     kept.tags.append(&mut next.tags);
     next.meta.append(&mut kept.meta);

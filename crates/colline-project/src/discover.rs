@@ -12,7 +12,8 @@ use colline_ontology::FileKind;
 use crate::Error;
 
 /// Beside SQL, some reader may want a file with one of these. Each reader tells its own files from the rest.
-const OTHER_EXTENSIONS: [&str; 7] = ["py", "ipynb", "sqlx", "js", "yml", "yaml", "json"];
+const OTHER_EXTENSIONS: [&str; 12] =
+    ["py", "ipynb", "sqlx", "js", "yml", "yaml", "json", "lkml", "lookml", "tmdl", "pbir", "bim"];
 /// A template can include a file with one of these.
 const TEMPLATE_EXTENSIONS: [&str; 4] = ["jinja", "jinja2", "j2", "tpl"];
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::discover::{Discovery, Found, has_extension};
 use crate::files::Files;
 use crate::ontology::Declared;
-use crate::readers::{FoundEstate, Log, Reader, Script};
+use crate::readers::{FoundEstate, Log, Reader, Script, ToolFiles, is_of_tool};
 use crate::schema::Export;
 use crate::text::read_all;
 use crate::{Analyzer, Depth, Error};
@@ -29,6 +29,7 @@ pub(crate) struct Inputs {
     pub projects: Vec<FoundProject>,
     /// The readers of every other kind of input. Each has something to read.
     pub readers: Vec<Box<dyn Reader>>,
+    pub tools: ToolFiles,
     /// By their files' own names.
     pub documents: Vec<Lineage>,
     /// What events say, from files, saved documents and servers.
@@ -75,6 +76,7 @@ impl Inputs {
             files,
             projects: Vec::new(),
             readers: Vec::new(),
+            tools: ToolFiles::default(),
             documents: Vec::new(),
             reported: Vec::new(),
             events: Vec::new(),
@@ -127,7 +129,7 @@ impl Inputs {
         }
         let files = inputs.take_tables(files, &discovery)?;
         let read = |mut file: Found| (file.failure.take().map_or_else(|| texts.text(&file.path), Err), file);
-        let mut others = Vec::new();
+        let (mut others, mut of_tools) = (Vec::new(), Vec::new());
         for (text, file) in workers.run(|| files.into_par_iter().map(read).collect::<Vec<_>>()) {
             let name = discovery.relative(&file.path);
             match text {
@@ -147,19 +149,17 @@ impl Inputs {
                 {
                     inputs.logs.push(log)
                 }
+                Ok(text) if file.is_named && is_of_tool(&file.path, &text) => of_tools.push(file.path),
                 Ok(text) if file.is_named && is_other_than_sql(&file.path, &text) => {
                     others.push((file.path, name, text))
                 }
                 Ok(text) => inputs.add_sql(name, text, file),
                 Err(cause) if file.is_named => return Err(Error::Read { path: file.path, cause }),
-                Err(cause) => {
-                    let mut diagnostic = Diagnostic::of(DiagnosticCode::UnreadableFile, "a file that cannot be read")
-                        .with_detail(cause.to_string());
-                    (diagnostic.file, diagnostic.line, diagnostic.column) = (Some(name.into()), Some(1), Some(1));
-                    inputs.diagnostics.push(diagnostic);
-                }
+                Err(cause) => inputs.report_unreadable(name, &cause),
             }
         }
+        inputs.sources.count -= of_tools.len();
+        workers.run(|| ToolFiles::collect(&discovery, of_tools, &mut inputs));
         others.sort_by(|(a, _, a_text), (b, _, b_text)| (a.file_name(), a_text).cmp(&(b.file_name(), b_text)));
         for (path, name, text) in others {
             if is_events(&path, &text) {
@@ -168,7 +168,7 @@ impl Inputs {
                 inputs.add_json(&path, &text, options, workers)?;
             }
         }
-        if !has_input && inputs.readers.is_empty() {
+        if !has_input && inputs.readers.is_empty() && inputs.tools.is_empty() {
             let shown: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
             inputs.if_empty = Some(Error::NothingFound(shown.join(", ")));
         }
@@ -234,6 +234,13 @@ impl Inputs {
             }
         }
         Ok(others)
+    }
+
+    pub(crate) fn report_unreadable(&mut self, name: String, cause: &io::Error) {
+        let mut diagnostic =
+            Diagnostic::of(DiagnosticCode::UnreadableFile, "a file that cannot be read").with_detail(cause.to_string());
+        (diagnostic.file, diagnostic.line, diagnostic.column) = (Some(name.into()), Some(1), Some(1));
+        self.diagnostics.push(diagnostic);
     }
 
     fn add_project(&mut self, path: &Path, project: Project) {

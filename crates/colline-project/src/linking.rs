@@ -125,6 +125,7 @@ impl Linking {
         if has_estate {
             readers.others.push(Box::new(estate));
         }
+        readers.others.extend(workers.run(|| inputs.tools.into_reader(&settings, &analyzer.naming)));
         for found in inputs.projects {
             let defaults = analyzer.project_settings(&found.project, &settings);
             let catalog = Arc::new(catalogs.outside_projects(defaults.namespace()));

@@ -34,11 +34,12 @@ pub use debug::{debug_plans, debug_tree};
 pub use dialect::{Dialect, UnknownDialect, databases_hold_schemas, enforces_keys, folds_to_upper_case};
 pub use limits::{MAX_SCRIPT_BYTES, with_stack};
 pub use link::{
-    Anchor, BareQueries, DefinedTable, Depth, Linker, Model, NamedColumns, Plans, Remark, Settings, SourceMap, Unit,
-    Work, Workers, analyze, column_id, named_columns, output_columns, table_id,
+    Anchor, BareQueries, DefinedTable, Depth, FileLines, Fragment, Joining, Layer, LayerField, Linker, Model,
+    NamedColumns, Plans, Remark, Settings, SourceMap, StatedKey, Unit, Work, Workers, analyze, column_id, fault_in,
+    named_columns, output_columns, quoted_in_layer, quoted_text, table_id,
 };
 pub use link::{Defaults, Lifespan, LoggedQuery, Origin, QueryOutline, TableAction, TableStep};
-pub use measure::{Composed, Composer, Fault, RepeatedSum};
+pub use measure::{Composed, Composer, Fault, Over, RepeatedSum};
 pub use name::quoted_name;
 pub use parse::{Shape, hole_number, with_zeros};
 pub use parse::{mask_credentials, mask_in_expression, mask_script, placeholder_names};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Map, Value as Json};
 
-use super::tree::{Tree, Value};
+use colline_yaml::{Tree, Value};
 
 pub(super) struct Editor<'t> {
     text: &'t str,

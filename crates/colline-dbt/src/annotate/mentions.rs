@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::tree::{Tree, Value};
 use crate::TableName;
+use colline_yaml::{Tree, Value};
 
 /// A setting, or a test's argument, names columns if its key has one of these in it.
 const COLUMN_KEYS: [&str; 22] = [
@@ -62,7 +62,7 @@ pub struct Mention {
 
 /// `read_call` gives the table of a text such as `ref('orders')`.
 pub fn column_mentions(text: &str, read_call: &dyn Fn(&str) -> Option<TableName>) -> Result<Vec<Mention>, String> {
-    let tree = Tree::parse(text)?;
+    let tree = Tree::parse(text).map_err(|fault| fault.to_string())?;
     let mut finder = Finder { text, read_call, found: Vec::new() };
     for section in ["models", "seeds", "snapshots"].into_iter().filter_map(|key| tree.get(key)) {
         match section.value {

@@ -2,15 +2,15 @@
 
 mod edit;
 mod mentions;
-mod tree;
 
 use colline_graph::Text;
 use colline_graph::query::Inherited;
 use serde_json::{Value as Json, json};
 
 use self::edit::Editor;
+use colline_yaml::Tree;
+
 pub use self::mentions::{Mention, column_mentions, names_columns};
-use self::tree::Tree;
 use crate::load::parse_yaml;
 
 /// What one model's columns are to be given.
@@ -27,7 +27,7 @@ pub struct Annotated<'a> {
 pub fn annotate_yaml(text: &str, models: &[Annotated]) -> Result<(String, Vec<String>), String> {
     let (mark, body) = text.split_at(if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 });
     let body = if body.trim().is_empty() { "version: 2\n" } else { body };
-    let tree = Tree::parse(body)?;
+    let tree = Tree::parse(body).map_err(|fault| fault.to_string())?;
     let mut wanted = json!({});
     for model in models {
         // People list a snapshot under `models:` too.

@@ -13,6 +13,7 @@ use crate::load::{Package, fixtures, read_seed, references_in, test_arguments, t
 use crate::resource::{
     Code, DeclaredExposure, DeclaredTest, Kind, Map, Reference, Resource, Template, merge_config, scalar,
 };
+use crate::semantics::ManifestEntries;
 use crate::setting::Setting;
 use crate::{Error, Options, Project};
 
@@ -39,6 +40,12 @@ struct Manifest {
     sources: BTreeMap<String, Entry>,
     #[serde(default)]
     exposures: BTreeMap<String, Json>,
+    #[serde(default)]
+    semantic_models: BTreeMap<String, Json>,
+    #[serde(default)]
+    metrics: BTreeMap<String, Json>,
+    #[serde(default)]
+    saved_queries: BTreeMap<String, Json>,
     #[serde(default)]
     unit_tests: BTreeMap<String, Json>,
     #[serde(default)]
@@ -127,16 +134,34 @@ pub(crate) fn project(path: &Path, text: &str, options: &Options) -> Result<Proj
     for test in manifest.unit_tests.values() {
         project.fixtures.extend(fixtures(test, test["package_name"].as_str().unwrap_or_default(), &setting));
     }
+    let home = |entry: &Json| {
+        let package = scalar(&entry["package_name"]).unwrap_or_default();
+        let file = shown(&setting, &package, entry["original_file_path"].as_str().unwrap_or_default());
+        (package, file)
+    };
+    let mut semantics = ManifestEntries::default();
+    let by_kind = [
+        ("semantic_models", manifest.semantic_models),
+        ("metrics", manifest.metrics),
+        ("saved_queries", manifest.saved_queries),
+    ];
+    for (kind, entries) in by_kind {
+        for entry in entries.into_values() {
+            let (package, file) = home(&entry);
+            semantics.add(kind, entry, &package, &file);
+        }
+    }
     for exposure in manifest.exposures.into_values() {
-        let package = scalar(&exposure["package_name"]).unwrap_or_default();
-        let file = shown(&setting, &package, exposure["original_file_path"].as_str().unwrap_or_default()).into();
+        let (package, file) = home(&exposure);
+        semantics.add_exposure(&exposure, &package, &file);
         project.exposures.push(DeclaredExposure {
             package,
             depends_on: dependencies(&exposure["depends_on"]),
             properties: exposure,
-            file,
+            file: file.into(),
         });
     }
+    project.semantic_files = semantics.into_files();
     add_catalog(&path.with_file_name("catalog.json"), options, &mut project);
     trust_yaml(&mut project);
     Ok(project)

@@ -60,6 +60,7 @@ pub(crate) fn project(folder: &Path, options: &Options) -> Result<Project, Error
         project.resources.append(&mut contents.resources);
         project.diagnostics.append(&mut contents.diagnostics);
         project.files.append(&mut contents.files);
+        project.semantic_files.append(&mut contents.semantic_files);
         property_files.append(&mut contents.properties);
     }
     properties::apply(property_files, &mut project);

@@ -19,6 +19,7 @@ pub(super) struct Contents {
     pub macros: Vec<Macro>,
     pub docs: Vec<(String, String)>,
     pub properties: Vec<PropertyFile>,
+    pub semantic_files: Vec<(String, colline_semantic::File)>,
     pub diagnostics: Vec<Diagnostic>,
     pub files: Vec<(String, PathBuf)>,
 }
@@ -74,6 +75,7 @@ impl Contents {
             all.macros.append(&mut own.macros);
             all.docs.append(&mut own.docs);
             all.properties.append(&mut own.properties);
+            all.semantic_files.append(&mut own.semantic_files);
             all.diagnostics.append(&mut own.diagnostics);
             all.files.append(&mut own.files);
         }
@@ -153,6 +155,10 @@ impl File<'_> {
         match (&*extension, self.kind) {
             ("yml" | "yaml", _) => match parse_yaml(&text) {
                 Ok(content) => {
+                    if colline_semantic::holds_dbt_semantics(&text) {
+                        let file = colline_semantic::File::new(&shown_as, &shown_as, &text);
+                        contents.semantic_files.push((package.clone(), file));
+                    }
                     contents.properties.push(PropertyFile {
                         package: package.clone(),
                         shown_as,

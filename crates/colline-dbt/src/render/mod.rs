@@ -27,6 +27,7 @@ use crate::{Engine, Origin, Project, Table};
 pub struct Build {
     pub(crate) registry: Arc<Registry>,
     pub(crate) exposures: Vec<DeclaredExposure>,
+    pub(crate) semantic_files: Vec<(String, colline_semantic::File)>,
     /// Those that are of no model.
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) node_ids: NodeIds,
@@ -68,6 +69,7 @@ pub struct Query<'b> {
 
 pub(crate) fn project(mut project: Project, engine: Arc<dyn Engine>, previous: Option<&Build>) -> Build {
     let exposures = std::mem::take(&mut project.exposures);
+    let semantic_files = std::mem::take(&mut project.semantic_files);
     let mut diagnostics = std::mem::take(&mut project.diagnostics);
     let registry = Arc::new(Registry::new(project, engine, &mut diagnostics));
     for resource in registry.resources.iter().filter(|resource| matches!(resource.kind, Kind::Seed | Kind::Source)) {
@@ -84,8 +86,15 @@ pub(crate) fn project(mut project: Project, engine: Arc<dyn Engine>, previous: O
             diagnostics.push(placed(diagnostic, &exposure.file, (1, 1)));
         }
     }
-    let mut build =
-        Build { registry, exposures, diagnostics, node_ids: NodeIds::default(), scripts: Vec::new(), renderings: 0 };
+    let mut build = Build {
+        registry,
+        exposures,
+        semantic_files,
+        diagnostics,
+        node_ids: NodeIds::default(),
+        scripts: Vec::new(),
+        renderings: 0,
+    };
     build.render_the_rest();
     for index in (0..build.registry.resources.len()).filter(|index| !build.registry.resources[*index].is_query()) {
         let (script, diagnostics) = scripts::render(&build.registry, index);

@@ -64,8 +64,7 @@ pub(super) fn render_as(registry: &Arc<Registry>, index: usize, resource: &Resou
         }
         Code::None | Code::Python(_) | Code::Csv(..) => {}
     }
-    if let (Kind::Snapshot, Some(sql)) = (resource.kind, &mut rendered.sql) {
-        let (before, after) = snapshot::wrapping(resource);
+    if let (Some((before, after)), Some(sql)) = (wrapping(resource), &mut rendered.sql) {
         *sql = format!("{before}{}{after}", sql.trim_end().trim_end_matches(';'));
         let query_end = sql.len() - after.len();
         rendered.origins.iter_mut().for_each(|origin| origin.in_output += before.len());
@@ -73,6 +72,20 @@ pub(super) fn render_as(registry: &Arc<Registry>, index: usize, resource: &Resou
         rendered.origins.push(Origin { in_output: query_end, in_template: 0, is_verbatim: false });
     }
     rendered
+}
+
+/// The SQL that goes before and after a resource's own text, where that is not the whole of its query.
+fn wrapping(resource: &Resource) -> Option<(String, String)> {
+    let relation = &resource.relation;
+    match resource.materialized() {
+        _ if resource.kind == Kind::Snapshot => Some(snapshot::wrapping(resource)),
+        "semantic_view" => Some((format!("CREATE OR REPLACE SEMANTIC VIEW {relation}\n"), "\n".into())),
+        "metric_view" => Some((
+            format!("CREATE OR REPLACE VIEW {relation} WITH METRICS LANGUAGE YAML AS $metrics$\n"),
+            "\n$metrics$".into(),
+        )),
+        _ => None,
+    }
 }
 
 /// Renders a template. If a placeholder makes the SQL unreadable, and it can be read without, it is left out.

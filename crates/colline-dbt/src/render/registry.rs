@@ -263,6 +263,10 @@ impl Registry {
         if resource.kind == Kind::Source { self.find(&resource.relation.key()).unwrap_or(index) } else { index }
     }
 
+    pub(crate) fn disables(&self, reference: &Reference) -> bool {
+        matches!(reference, Reference::Model { name, .. } if self.is_disabled(name))
+    }
+
     pub(crate) fn is_disabled(&self, name: &str) -> bool {
         self.disabled.contains(name)
     }

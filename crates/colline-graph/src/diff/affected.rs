@@ -47,7 +47,7 @@ pub fn affected(old: &Lineage, new: &Lineage, judge: &Judge, drops_views: bool) 
     let has_project = new.nodes.iter().any(|node| node.dbt.is_some());
     let mut models = Vec::new();
     for (table, cause) in spread.tables {
-        let Some(node) = new.node(&table).filter(|node| !node.temporary) else { continue };
+        let Some(node) = new.node(&table).filter(|node| !node.temporary && !node.is_inside_tool()) else { continue };
         let name = match node.dbt_name() {
             Some(name) if node.materialized.is_some() => name.trim_end_matches(POINTER_SUFFIX).into(),
             None if !has_project && comparison.is_built(node) => table.clone(),

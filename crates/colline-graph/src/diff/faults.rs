@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{About, Change, Comparison, Level};
-use crate::{Category, Diagnostic, DiagnosticCode, Job, Lineage, NodeKind, Text, last_part};
+use crate::{Category, Diagnostic, DiagnosticCode, Job, Lineage, Node, NodeKind, Text, last_part};
 
 const QUERY_MATERIALIZATIONS: [&str; 7] =
     ["view", "table", "incremental", "ephemeral", "snapshot", "materialized_view", "dynamic_table"];
@@ -16,7 +16,7 @@ fn identity(diagnostic: &Diagnostic) -> Identity<'_> {
     (diagnostic.category, diagnostic.job.as_ref().or(diagnostic.file.as_ref()), diagnostic.subject.as_ref(), reference)
 }
 
-fn job_of<'g>(lineage: &'g Lineage, diagnostic: &Diagnostic) -> Option<&'g Job> {
+pub(super) fn job_of<'g>(lineage: &'g Lineage, diagnostic: &Diagnostic) -> Option<&'g Job> {
     let name = diagnostic.job.as_ref()?;
     Some(&lineage.jobs[lineage.jobs.binary_search_by(|job| job.name.cmp(name)).ok()?])
 }
@@ -77,6 +77,9 @@ impl Comparison<'_> {
             let was_there = known.take(&identity(diagnostic))
                 || (is_in_new_job && known.take(&Known::without_job(identity(diagnostic))))
                 || (is_unrecorded && is_newly_reported(diagnostic, job) && !is_in_new_job && !is_changed);
+            if is_unrecorded && self.is_old_fault_of_tool(diagnostic, table) {
+                continue;
+            }
             let (change, level, is_breaking) = if diagnostic.code == Some(DiagnosticCode::MissingProfile) {
                 continue;
             } else if was_there {
@@ -114,6 +117,17 @@ impl Comparison<'_> {
         self.find_orphaned_readers();
     }
 
+    /// Whether it is of a BI tool's files, which an earlier release did not read, and of no column that the change removes.
+    fn is_old_fault_of_tool(&self, diagnostic: &Diagnostic, table: Option<&Text>) -> bool {
+        use DiagnosticCode as Code;
+        let is_of_tool = table.and_then(|table| self.new.lineage.node(table)).is_some_and(Node::is_inside_tool)
+            || matches!(
+                diagnostic.code,
+                Some(Code::InvalidDefinition | Code::UnsupportedDefinition | Code::UnknownView)
+            );
+        is_of_tool && !diagnostic.reference.as_deref().is_some_and(|name| self.has_removed_column(last_part(name)))
+    }
+
     /// Whether a syntax error may be ours: the project had the same one elsewhere, or the model is built by a
     /// materialization of its own, whose body need not be a query.
     fn may_be_other_syntax(&self, diagnostic: &Diagnostic, table: Option<&Text>) -> bool {
@@ -131,6 +145,7 @@ impl Comparison<'_> {
         match (&diagnostic.code, diagnostic.category) {
             (Some(Code::UnknownColumn), _) if !is_unsure || self.has_removed_column(last_part(reference)) => DANGLING,
             (Some(Code::UnknownWindow | Code::ColumnCount) | None, Category::Unresolved) if !is_unsure => DANGLING,
+            (Some(Code::UnknownView), _) if self.has_removed_view(reference) => DANGLING,
             (_, Category::Unresolved) => (Change::DanglingReference, Level::Values, true),
             (Some(Code::UnknownModel), _) => DANGLING,
             (Some(Code::UnknownMacro), _)
@@ -169,6 +184,12 @@ impl Comparison<'_> {
     fn has_removed_column(&self, name: &str) -> bool {
         let removed = self.diff.findings.iter().filter(|it| it.change == Change::RemovedColumn && !it.is_incidental);
         removed.filter_map(|finding| finding.about.column()).any(|column| column.eq_ignore_ascii_case(name))
+    }
+
+    /// A view that neither side has may only be in a project that was not given.
+    fn has_removed_view(&self, name: &str) -> bool {
+        let is_named = |node: &&Node| node.is_inside_tool() && last_part(&node.id).eq_ignore_ascii_case(name);
+        self.old.lineage.nodes.iter().filter(is_named).any(|node| self.new.lineage.node(&node.id).is_none())
     }
 
     fn has_removed_model(&self, name: &str) -> bool {

@@ -27,7 +27,7 @@ pub use self::review::{Entry, EntryKind, ReachedTable, Review};
 pub use self::spread::Reason;
 use crate::query::ShortNames;
 use crate::resolve::{Aspect, Index};
-use crate::{Job, Lineage, NodeKind, Position, Resolver, Text, marker};
+use crate::{Diagnostic, Job, Lineage, Node, NodeKind, Position, Resolver, Text, marker};
 
 /// What only the caller can tell.
 pub struct Judge<'j> {
@@ -342,6 +342,12 @@ impl<'g> Side<'g> {
         self.has_jobs() && self.lineage.jobs.iter().all(is_bare) && !self.has_configs()
     }
 
+    /// Whether a diagnostic is of the fields of a BI tool's view, as against a query that all of them are read from.
+    fn is_in_fields(&self, diagnostic: &Diagnostic) -> bool {
+        let Some(job) = faults::job_of(self.lineage, diagnostic) else { return false };
+        !job.view && job.outputs.iter().any(|table| self.lineage.node(table).is_some_and(Node::is_inside_tool))
+    }
+
     fn has_configs(&self) -> bool {
         self.lineage.nodes.iter().any(|node| node.config.is_some())
     }
@@ -425,7 +431,9 @@ impl Comparison<'_> {
 
     fn was_an_end(&self, table: &Text) -> bool {
         let lineage = self.old.lineage;
-        lineage.node(table).is_none_or(|node| !matches!(node.kind, NodeKind::Source | NodeKind::Transform))
+        let is_end =
+            |node: &Node| !matches!(node.kind, NodeKind::Source | NodeKind::Transform) || node.platform.is_some();
+        lineage.node(table).is_none_or(is_end)
             || lineage.exposures.iter().any(|exposure| exposure.tables.contains(table))
     }
 

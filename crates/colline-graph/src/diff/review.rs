@@ -175,7 +175,20 @@ impl Comparison<'_> {
         let is_touched = |table: &Text| spread.tables.contains_key(table);
         let is_reached = |test: &&Test| test.is_reached(is_touched, |table, column| spread.has_column(table, column));
         review.tests = new.tests.iter().filter(is_reached).cloned().collect();
-        review.exposures = new.exposures.iter().filter(|it| it.tables.iter().any(is_touched)).cloned().collect();
+        let has_changed = |table: &Text, column: &Text| spread.has_column(table, column);
+        let mut exposures: BTreeMap<_, &Exposure> = BTreeMap::new();
+        // One that used a field which is now gone no longer lists that field.
+        for exposure in self.old.lineage.exposures.iter().filter(|it| it.is_reached(|_| false, has_changed)) {
+            let first = new.exposures.partition_point(|other| other.name < exposure.name);
+            let namesakes = new.exposures[first..].iter().take_while(|other| other.name == exposure.name);
+            for same in namesakes.filter(|other| other.file == exposure.file && other.kind == exposure.kind) {
+                exposures.insert((&same.name, &same.kind, &same.file), same);
+            }
+        }
+        for exposure in new.exposures.iter().filter(|it| it.is_reached(is_touched, has_changed)) {
+            exposures.insert((&exposure.name, &exposure.kind, &exposure.file), exposure);
+        }
+        review.exposures = exposures.into_values().cloned().collect();
         review
     }
 

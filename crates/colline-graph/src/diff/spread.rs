@@ -55,7 +55,10 @@ pub(super) struct Spread<'s, 'g> {
 impl<'g> Comparison<'g> {
     pub(super) fn spread<'f>(&self, findings: impl Iterator<Item = &'f Finding>) -> Spread<'_, 'g> {
         let diagnostics = self.new.lineage.diagnostics.iter();
-        let lacking = diagnostics.filter(|it| it.category.leaves_code_unread() || it.category == Category::Unresolved);
+        // A field that names a missing column fails alone, and the rest of its view is read in full.
+        let lacking = diagnostics.filter(|it| {
+            it.category.leaves_code_unread() || (it.category == Category::Unresolved && !self.new.is_in_fields(it))
+        });
         let mut spread = Spread {
             resolver: &self.new.resolver,
             partly_read: lacking.flat_map(|diagnostic| &diagnostic.job).collect(),

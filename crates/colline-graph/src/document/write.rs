@@ -175,6 +175,8 @@ fn node(json: &mut Json, node: &Node) {
     if let Some(config) = &node.config {
         json.key("config").serialized(config);
     }
+    json.optional("platform", node.platform.as_ref());
+    json.list("measures", &node.measures);
     json.optional("description", node.description.as_ref());
     json.list("tags", &node.tags);
     if !node.meta.is_empty() {
@@ -421,6 +423,10 @@ fn exposure(json: &mut Json, exposure: &Exposure) {
     json.optional("kind", exposure.kind.as_ref());
     json.optional("owner", exposure.owner.as_ref());
     json.entry("tables", &exposure.tables[..]);
+    json.object_list("columns", &exposure.columns, |json, used| {
+        json.entry("table", &used.table);
+        json.entry("column", &used.column);
+    });
     json.optional("file", exposure.file.as_ref());
 }
 

@@ -20,7 +20,7 @@ pub struct Audit {
     pub untagged: Vec<Untagged>,
     /// The columns that are computed from those by anything but a hash, and lack it. Whether they need it is for a person to say.
     pub derived: Vec<Untagged>,
-    /// The exposures that read a table which has a tagged column, a copy of one or a column that is derived from one.
+    /// The exposures that may use a tagged column, a copy of one or a column that is derived from one.
     pub exposures: Vec<Exposure>,
     /// Why the answer may be incomplete.
     #[serde(flatten)]
@@ -43,11 +43,14 @@ pub fn audit(lineage: &Lineage, reached: Tagged) -> Audit {
     let Tagged { tag, tagged, uses, gaps } = reached;
     let index = Index::new(lineage);
     let mut holders: FxHashSet<Text> = tagged.iter().map(|subject| subject.table.clone()).collect();
+    let whole_column = |subject: &Subject| Subject { field: None, ..subject.clone() };
+    let mut holding: FxHashSet<Subject> = tagged.iter().map(whole_column).collect();
     let mut seen: FxHashSet<Subject> = tagged.iter().cloned().collect();
     let (mut untagged, mut derived) = (Vec::new(), Vec::new());
     for found in uses.into_iter().filter(|found| found.exposed <= Exposed::Derived) {
         let (table, column) = (&found.subject.table, found.subject.column.as_deref().unwrap_or_default());
         holders.insert(table.clone());
+        holding.insert(whole_column(&found.subject));
         // Nobody can read a temporary table, and what is made from it is listed.
         let is_covered =
             lineage.node(table).is_some_and(|node| node.temporary || has_tag(&node.tags, &node.meta, &tag));
@@ -61,7 +64,8 @@ pub fn audit(lineage: &Lineage, reached: Tagged) -> Audit {
         let list = if found.exposed == Exposed::Copied { &mut untagged } else { &mut derived };
         list.push(Untagged { place: Place::new(found.subject, job, at), from: found.from });
     }
-    let reads_any = |exposure: &&Exposure| exposure.tables.iter().any(|table| holders.contains(table));
+    let holds_them = |table: &Text, column: &Text| holding.contains(&Subject::column(table, column));
+    let reads_any = |exposure: &&Exposure| exposure.is_reached(|table| holders.contains(table), holds_them);
     let exposures = lineage.exposures.iter().filter(reads_any).cloned().collect();
     Audit { tag, tagged, untagged, derived, exposures, gaps }
 }

@@ -155,8 +155,13 @@ pub fn impact(lineage: &Lineage, subject: &Subject) -> Impact {
     }
     let is_reached = |test: &&Test| test.is_reached(|table| tables.contains(table), is_changed);
     let tests = lineage.tests.iter().filter(is_reached).cloned().collect();
-    let reads_any = |exposure: &&Exposure| exposure.tables.iter().any(|table| tables.contains(table));
-    let exposures = lineage.exposures.iter().filter(reads_any).cloned().collect();
+    // A field that breaks fails alone. Any other fault, or code that was not read, can take a whole view with it.
+    let is_of_field = |place: &&Place| place.uses.iter().all(|usage| *usage == "value");
+    let failing = breaks.iter().filter(|place| !is_of_field(place)).chain(&also_fail).chain(&may_use);
+    let failing: BTreeSet<&Text> = failing.map(|place| &place.subject.table).collect();
+    let is_lost = |table: &Text, column: &Text| is_changed(table, column) || failing.contains(table);
+    let is_exposed = |exposure: &&Exposure| exposure.is_reached(|table| tables.contains(table), is_lost);
+    let exposures = lineage.exposures.iter().filter(is_exposed).cloned().collect();
 
     let mut gaps = resolver.gaps(Direction::Downstream, reached.keys().map(|point| point.dataset));
     gaps.notes.extend(resolver.assumption(subject));

@@ -1,6 +1,6 @@
 //! The parts of a table's id, and its shortest name.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Lineage, Text};
 
@@ -30,6 +30,8 @@ pub fn name_parts(mut name: &str) -> Vec<(&str, bool)> {
 /// Each table's shortest name that no other table of the graph has.
 pub struct ShortNames {
     counts: FxHashMap<Text, usize>,
+    /// The views inside BI tools keep their whole ids, so that they take no table's short name from it.
+    inside_tools: FxHashSet<Text>,
 }
 
 fn suffixes(id: &str) -> impl Iterator<Item = &str> {
@@ -40,15 +42,21 @@ fn suffixes(id: &str) -> impl Iterator<Item = &str> {
 impl ShortNames {
     pub fn new(lineage: &Lineage) -> Self {
         let mut counts: FxHashMap<Text, usize> = FxHashMap::default();
-        lineage
-            .nodes
-            .iter()
-            .flat_map(|node| suffixes(&node.id))
-            .for_each(|suffix| *counts.entry(suffix.into()).or_default() += 1);
-        Self { counts }
+        let mut inside_tools = FxHashSet::default();
+        for node in &lineage.nodes {
+            if node.is_inside_tool() {
+                inside_tools.insert(node.id.clone());
+            } else {
+                suffixes(&node.id).for_each(|suffix| *counts.entry(suffix.into()).or_default() += 1);
+            }
+        }
+        Self { counts, inside_tools }
     }
 
     pub fn of(&self, id: &str) -> String {
+        if self.inside_tools.contains(id) {
+            return id.into();
+        }
         suffixes(id).find(|suffix| self.counts.get(*suffix) == Some(&1) && !suffix.contains('/')).unwrap_or(id).into()
     }
 }

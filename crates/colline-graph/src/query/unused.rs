@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::breaks::output_of;
 use super::{Direction, Gaps, Place, Via};
 use crate::resolve::{Aspect, DatasetId, Point, Route};
-use crate::{Lineage, Node, NodeKind, Resolver, Subject, Text, marker};
+use crate::{Exposure, Lineage, Node, NodeKind, Resolver, Subject, Text, marker};
 
 /// The columns that nothing depends on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,20 +37,28 @@ pub struct UnusedColumn {
 }
 
 /// A column is used if its values reach a target or an exposure's table, or if it decides the rows of one. Any `roots`
-/// take the place of the targets. What a logged query gives to whoever runs it is used too.
+/// take the place of the targets. What a logged query gives to whoever runs it is used too. A BI tool's views count as
+/// targets, since people query their fields outside any chart.
 pub fn unused(lineage: &Lineage, roots: &[Subject]) -> Unused {
     let resolver = Resolver::new(lineage);
     let exposed = lineage.exposures.iter().flat_map(|exposure| &exposure.tables);
     let whole_roots = roots.iter().filter(|root| root.column.is_none()).map(|root| &root.table);
-    let wanted: FxHashSet<&Text> = exposed.clone().chain(whole_roots).collect();
+    let wanted: FxHashSet<&Text> =
+        lineage.exposures.iter().flat_map(Exposure::whole_tables).chain(whole_roots).collect();
     let queried = queried_columns(&resolver);
     let mut needed: Vec<&Text> = exposed.clone().chain(roots.iter().map(|root| &root.table)).collect();
     if !needed.is_empty() {
         needed.extend(queried.keys().copied());
+        if roots.is_empty() {
+            needed.extend(lineage.nodes.iter().filter(|node| node.platform.is_some()).map(|node| &node.id));
+        }
     }
     let needed = tables_behind(&resolver, needed);
-    let is_target =
-        |node: &Node| !matches!(node.kind, NodeKind::Source | NodeKind::Transform) || node.id == marker::FILE;
+    let is_target = |node: &Node| {
+        !matches!(node.kind, NodeKind::Source | NodeKind::Transform)
+            || node.id == marker::FILE
+            || node.platform.is_some()
+    };
     let targets = lineage.nodes.iter().filter(|node| is_target(node)).map(|node| &node.id);
     let leading_to_ends = tables_behind(&resolver, targets.chain(exposed).collect());
     let is_end = |node: &Node| {
@@ -71,7 +79,8 @@ pub fn unused(lineage: &Lineage, roots: &[Subject]) -> Unused {
     let tables: Vec<Place> = lineage.nodes.iter().filter(is_dead).map(|node| place_of(node, &resolver)).collect();
     let (ends, others): (Vec<DatasetId>, Vec<DatasetId>) =
         resolver.datasets().partition(|dataset| resolver.node(*dataset).is_none_or(is_end));
-    let used = used_by(&resolver, &ends, roots, &queried);
+    let shown = lineage.exposures.iter().flat_map(|exposure| &exposure.columns).cloned().map(Subject::from);
+    let used = used_by(&resolver, &ends, &roots.iter().cloned().chain(shown).collect::<Vec<_>>(), &queried);
 
     let mut columns = Vec::new();
     for (dataset, node) in others.into_iter().filter_map(|dataset| Some((dataset, resolver.node(dataset)?))) {

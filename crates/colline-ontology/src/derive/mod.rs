@@ -63,7 +63,7 @@ pub fn derive(lineage: &Lineage, plans: &Plans, declarations: &Declarations) -> 
         names: ShortNames::new(lineage),
         guarantees: &guarantees,
         stated: &stated,
-        composer: Composer::new(lineage, plans, &guarantees),
+        composer: Composer::new(lineage, plans, &guarantees, colline_sql::Over::Sources),
     };
 
     let mut keys = keys::declared(&context);

@@ -22,7 +22,12 @@ select json_build_object(
                 select json_agg(a.attname order by array_position(k.confkey, a.attnum))
                 from pg_catalog.pg_attribute a where a.attrelid = k.confrelid and a.attnum = any (k.confkey))))
         from pg_catalog.pg_constraint k
-        where k.conrelid = c.oid and k.contype in ('p', 'u', 'f'))
+        where k.conrelid = c.oid and k.contype in ('p', 'u', 'f')
+          -- A query of a parent reads its heirs too, and its keys do not cover their rows.
+          and not (c.relkind = 'r' and exists (select from pg_catalog.pg_inherits i where i.inhparent = c.oid))
+          -- A foreign key to a partitioned table is listed again for each partition.
+          and not exists (
+              select from pg_catalog.pg_constraint whole where whole.oid = k.conparentid and whole.conrelid = c.oid))
 )::text
 from pg_catalog.pg_class c
 join pg_catalog.pg_namespace n on n.oid = c.relnamespace

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use colline_dbt::{Build, Edit, Engine, Project, Query, Script, Table};
 use colline_graph::{Column, ColumnRef, Draft, Node, Text, marker};
+use colline_semantic::Layers;
 use colline_sql::{Anchor, Catalog, CatalogError, CatalogTable, MemoryCatalog, Model, Settings, SourceMap, Unit};
 use rayon::prelude::*;
 
@@ -26,6 +27,7 @@ pub(crate) struct DbtReader {
     hooks: BTreeMap<usize, Arc<Unit>>,
     /// Those that are of no model.
     scripts: Vec<Arc<Unit>>,
+    semantic_layer: Layers,
     /// The models whose SQL has not been given out since it was last rendered.
     newly_rendered: Vec<usize>,
     /// How many times the project reads each of its files, by the file's name in the graph.
@@ -59,7 +61,8 @@ impl DbtReader {
             known: Arc::new(KnownTables { questions: questions.clone(), listed: catalog.clone() }),
             listed: catalog,
         };
-        let build = Project::render(project, Arc::new(engine), previous.map(|previous| &previous.build));
+        let mut build = Project::render(project, Arc::new(engine), previous.map(|previous| &previous.build));
+        let semantic_layer = build.read_semantic_layer(&id, |project| Layers::of_dbt(project, &settings));
         let mut reader = Self {
             id,
             build,
@@ -68,6 +71,7 @@ impl DbtReader {
             units: BTreeMap::new(),
             hooks: BTreeMap::new(),
             scripts: Vec::new(),
+            semantic_layer,
             newly_rendered: Vec::new(),
             files,
             folders,
@@ -156,6 +160,7 @@ impl DbtReader {
                 reads: query.reads,
                 diagnostics: query.diagnostics,
                 explains_placeholders: query.explains_placeholders,
+                layer: None,
             }),
             project: Some(self.id.clone()),
             ..Unit::default()
@@ -165,7 +170,13 @@ impl DbtReader {
 
 impl Reader for DbtReader {
     fn units(&self) -> Vec<Arc<Unit>> {
-        self.units.values().chain(self.hooks.values()).chain(&self.scripts).cloned().collect()
+        self.units
+            .values()
+            .chain(self.hooks.values())
+            .chain(&self.scripts)
+            .chain(self.semantic_layer.units())
+            .cloned()
+            .collect()
     }
 
     fn edit(&mut self, name: &str, path: &Path) -> Edited {
@@ -208,11 +219,12 @@ impl Reader for DbtReader {
 
     fn describe_the_rest(&self, draft: &mut Draft) {
         self.build.describe_sources_and_users(draft);
+        self.semantic_layer.describe(draft);
     }
 
     fn can_patch(&self) -> bool {
         // A patch replaces all the diagnostics of a file, which a model shares with its hooks.
-        !self.build.compares_with_catalog() && self.hooks.is_empty()
+        !self.build.compares_with_catalog() && self.hooks.is_empty() && self.semantic_layer.is_empty()
     }
 }
 

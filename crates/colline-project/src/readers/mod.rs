@@ -6,6 +6,7 @@ mod estate;
 mod history;
 mod questions;
 mod sql_files;
+mod tools;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub(crate) use estate::{EstateReader, FoundEstate, PlacedRules};
 pub(crate) use history::{HistoryReader, Log};
 pub(crate) use questions::Surroundings;
 pub(crate) use sql_files::{Script, SqlFiles};
+pub(crate) use tools::{ToolFiles, is_of_tool};
 
 use crate::catalogs::Catalogs;
 

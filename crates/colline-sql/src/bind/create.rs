@@ -1,5 +1,7 @@
 //! Binds statements that define a table, and works out its schema afterwards.
 
+use std::sync::Arc;
+
 use colline_graph::{DiagnosticCode, Key, KeyKind};
 
 use super::row::{Row, Slot};
@@ -7,8 +9,8 @@ use super::scope::{From, Scope};
 use super::{Binder, Filled};
 use crate::name::Name;
 use crate::plan::{Mode, Operator};
-use crate::schema::{ColumnKey, Columns, Schema, SchemaColumn};
-use crate::syntax::{Change, ColumnDefinition, Create, Element, KeyDefinition, Path, TableName};
+use crate::schema::{ColumnKey, Columns, Schema, SchemaColumn, SchemaSemantics};
+use crate::syntax::{Change, ColumnDefinition, Create, Element, KeyDefinition, Path, Semantics, TableName};
 
 impl Binder<'_> {
     pub(super) fn create(&mut self, create: &Create, scope: &Scope) {
@@ -45,6 +47,9 @@ impl Binder<'_> {
         }
         let takes_keys = |element: &Element| matches!(element, Element::Like(_) | Element::Kin(..));
         schema.lists_all_keys = create.query.is_none() && !create.elements.iter().any(takes_keys);
+        if let Some(semantics) = &create.semantics {
+            add_semantics(&mut schema, semantics);
+        }
         if create.passes_writes {
             schema.base = self.base_of_view(rows, &columns);
         }
@@ -300,4 +305,15 @@ fn constraint_name(key: &Key, table: &Name) -> String {
         (None, KeyKind::Unique) => format!("{}_{}_key", table.text, key.columns.join("_")),
         (None, _) => format!("{}_{}_fkey", table.text, key.columns.join("_")),
     }
+}
+
+fn add_semantics(schema: &mut Schema, semantics: &Semantics) {
+    for (name, label) in &semantics.labels {
+        if let Some(position) = schema.position(name) {
+            schema.columns[position].label.get_or_insert_with(|| label.clone());
+        }
+    }
+    let listed = semantics.measures.iter().filter_map(|name| schema.position(name));
+    let measures = listed.map(|position| schema.columns[position].name.text.clone()).collect();
+    schema.semantics = Some(Arc::new(SchemaSemantics { platform: semantics.platform.clone(), measures }));
 }

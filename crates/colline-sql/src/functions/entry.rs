@@ -179,6 +179,7 @@ pub(crate) enum Caveat {
     IntegerOfIntegers,
     HalvesToEven,
     OfPopulation,
+    TypeOfFirst,
     CountsBytes,
     InexactMedian,
     Collation,

@@ -219,7 +219,12 @@ Function::window("FIRST_VALUE LAST_VALUE NTH_VALUE").holds(Holds::One),
     hash("CHECKSUM").only(&[P::TSQL, P::REDSHIFT]),
     aggregate("HASH_AGG CHECKSUM_AGG").reveals(Reveals::Hash),
     // Choices.
-    scalar("COALESCE IFNULL NVL ISNULL")
+    scalar("ISNULL")
+        .means(Meaning::Coalesce).holds(Holds::One)
+        .gives(Argument, Skipped)
+        .carries(Carries::Value)
+        .translated(COALESCE.unless(Caveat::TypeOfFirst)),
+    scalar("COALESCE IFNULL NVL")
         .means(Meaning::Coalesce).holds(Holds::One)
         .gives(Argument, Skipped)
         .carries(Carries::Value)

@@ -23,11 +23,13 @@ impl<'u> UnitDiagnostics<'u> {
     pub(super) fn add_problems(&mut self, mut problems: Vec<Problem>, job: Option<&Text>) {
         let mut seen = FxHashSet::default();
         problems.sort_by_key(|problem| problem.at);
+        // Each of a view's fields is a definition of its own.
+        let most = if self.unit.layer().is_some() { usize::MAX } else { MAX_STATEMENT_DIAGNOSTICS };
         problems.retain(|Problem { diagnostic, .. }| {
             seen.insert((diagnostic.to_string(), diagnostic.detail.clone(), diagnostic.reference.clone()))
         });
-        self.omitted += problems.len().saturating_sub(MAX_STATEMENT_DIAGNOSTICS) as u64;
-        for problem in problems.into_iter().take(MAX_STATEMENT_DIAGNOSTICS) {
+        self.omitted += problems.len().saturating_sub(most) as u64;
+        for problem in problems.into_iter().take(most) {
             let start = self.unit.position(problem.at);
             let mut diagnostic = problem.diagnostic;
             if self.unit.unit.is_hook && diagnostic.category == Category::Syntax {
@@ -93,6 +95,10 @@ impl<'u> UnitDiagnostics<'u> {
             diagnostic.line = Some(start.line);
             diagnostic.column = Some(start.column);
             self.listed.push(diagnostic);
+        }
+        // Nothing shows which tables a tool's unread SQL names, so it could hide a part of any answer.
+        if model.layer.is_some() && self.unit.stand_in_job.is_some() {
+            return;
         }
         for diagnostic in &mut self.listed {
             diagnostic.job.get_or_insert_with(|| job.clone());

@@ -436,9 +436,9 @@ impl Linker {
     }
 
     fn assembler(&self) -> Assembler<'_> {
-        // The dialect says how to show the code, so history counts only where there is none.
-        let has_code = self.units.first().is_some_and(|unit| !unit.unit.is_history());
-        let units = self.units.iter().filter(|unit| !(has_code && unit.unit.is_history()));
+        // The dialect says how to show the code, so history counts only where there is none, and a BI tool never.
+        let has_code = self.units.iter().any(|unit| !unit.unit.is_history() && unit.layer().is_none());
+        let units = self.units.iter().filter(|unit| !(has_code && unit.unit.is_history()) && unit.layer().is_none());
         let mut dialects = units.map(|unit| unit.settings.dialect);
         let dialect = dialects.next().unwrap_or(self.settings.dialect);
         let is_mixed = dialects.any(|other| other != dialect);

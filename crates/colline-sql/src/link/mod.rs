@@ -6,6 +6,7 @@
 
 mod assemble;
 mod binary;
+mod by_name;
 mod calls;
 mod definitions;
 mod diagnostics;
@@ -15,6 +16,7 @@ mod history;
 mod inspect;
 mod instances;
 mod jobs;
+mod layer;
 mod linker;
 mod lookups;
 mod model;
@@ -43,12 +45,13 @@ use std::sync::Arc;
 
 use colline_graph::{DEFAULT_NAMESPACE, Lineage};
 pub use history::{Defaults, Lifespan, LoggedQuery, QueryOutline, TableAction, TableStep};
+pub use layer::{Fragment, Joining, Layer, LayerField, fault_in, quoted_in_layer, quoted_text};
 pub use linker::{DefinedTable, Linker, Work};
 pub use model::{column_id, table_id};
 pub use outputs::{NamedColumns, named_columns, output_columns};
-pub use plans::Plans;
 pub(crate) use plans::{Planned, changes_own_rows};
-pub use source_map::{Anchor, SourceMap};
+pub use plans::{Plans, StatedKey};
+pub use source_map::{Anchor, FileLines, SourceMap};
 pub use unit::{BareQueries, Model, Origin, Remark, Unit};
 
 use crate::limits::WORKER_STACK_BYTES;

@@ -94,6 +94,7 @@ impl Model {
             && self.later_runs_from == other.later_runs_from
             && self.is_open == other.is_open
             && self.reads == other.reads
+            && self.layer == other.layer
     }
 
     pub(super) fn script(&self, text: &str, settings: &Settings, setting: Setting) -> Script {
@@ -103,6 +104,9 @@ impl Model {
             if let Some(statement) = script.statements.iter_mut().rfind(|statement| is_bare_query(statement)) {
                 let define = if is_later_run { define_by_later_run } else { define_by_own_query };
                 define(statement, parts.clone());
+                if let (StatementKind::Create(create), Some(layer)) = (&mut statement.kind, &self.layer) {
+                    layer.define(create);
+                }
             }
             script
         };

@@ -38,6 +38,7 @@ pub(super) struct Entry<'d> {
     pub id: Text,
     /// Its namespace, if that is not the graph's own.
     namespace: Option<Text>,
+    is_inside_tool: bool,
     pub schema: Option<&'d Schema>,
     pub is_used: bool,
     /// The dialect of the last statement that builds it.
@@ -87,6 +88,7 @@ impl<'d> Datasets<'d> {
             let mut entry = Entry {
                 id: table.node.clone(),
                 namespace: table.namespace.clone(),
+                is_inside_tool: table.is_inside_tool,
                 temporary: table.temporary,
                 ..Entry::default()
             };
@@ -176,6 +178,12 @@ impl Entry<'_> {
         if let Some(namespace) = self.namespace {
             node.name = Some(node.id[namespace.len() + 1..].into());
             node.namespace = Some(namespace);
+        }
+        if let Some(listed) = self.schema.and_then(|schema| schema.semantics.as_ref()) {
+            node.platform = Some(listed.platform.clone());
+            node.measures.clone_from(&listed.measures);
+        } else if self.is_inside_tool {
+            node.platform.clone_from(&node.namespace);
         }
         node.kind = if self.built_in.is_some() { NodeKind::Target } else { NodeKind::Source };
         node.temporary = self.temporary;

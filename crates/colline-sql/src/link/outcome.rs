@@ -5,8 +5,10 @@ use std::sync::Arc;
 use colline_graph::{DiagnosticCode, Excerpt, Part, Text};
 use rustc_hash::FxHashSet;
 
+use super::layer::in_terms_of_fields;
 use super::outline::Outline;
 use super::parsed::ParsedUnit;
+use super::plans::PlannedSemantics;
 use super::shared_rows::SharedRows;
 use super::similar_names::SimilarName;
 use super::{Depth, Planned};
@@ -134,10 +136,16 @@ impl Bound {
         let depth = if unit.unit.is_history() { Depth::Graph } else { depth };
         let mut bound = Self::unbound(statement, context);
         bound.outcome.creates_view = bound.outcome.is_view && unit.unit.model.is_none() && unit.file_model.is_none();
+        // A tool runs its own query whenever a field of it is read.
+        bound.outcome.creates_view |= unit.layer().is_some_and(|layer| layer.fields.is_none());
         let text = &unit.unit.text;
         let model = unit.unit.model.as_ref();
         let analysed = Problem::guard(statement.at, || {
-            let bound = bind(statement, &context.tables, &context.callees, text, unit.naming.rules);
+            let mut bound = bind(statement, &context.tables, &context.callees, text, unit.naming.rules);
+            if let Some(layer) = unit.layer() {
+                layer.doubt_tables(&mut bound.plan);
+                in_terms_of_fields(&mut bound.problems, statement);
+            }
             (derive(&bound.plan, unit.has_later_run()), bound)
         });
         let (lineage, BoundStatement { mut plan, mut schemas, problems }) = match analysed {
@@ -184,6 +192,7 @@ impl Bound {
                 schemas: bound.schemas.iter().cloned().chain(before).collect(),
                 builds: bound.outcome.builds,
                 query,
+                semantics: statement.kind.semantics().map(|given| PlannedSemantics::new(given, &context.tables)),
             }));
         }
         bound

@@ -66,6 +66,8 @@ pub(super) struct QualifiedName {
     pub id: Text,
     /// It is equal for the names of one table.
     pub key: Text,
+    /// For a view inside a BI tool, that tool, which is its namespace whatever its unit's is.
+    pub platform: Option<Text>,
 }
 
 /// How one unit's names become ids.
@@ -80,7 +82,7 @@ impl Naming {
     pub(super) fn qualified(&self, parts: Arc<[Name]>) -> QualifiedName {
         let name = dotted(&parts);
         let folded = if self.rules.folding == Folding::Lenient { (*lower(&name)).into() } else { name.clone() };
-        QualifiedName { parts, id: self.in_namespace(name), key: self.in_namespace(folded) }
+        QualifiedName { parts, id: self.in_namespace(name), key: self.in_namespace(folded), platform: None }
     }
 
     pub(super) fn in_namespace(&self, name: Text) -> Text {

@@ -17,7 +17,7 @@ use super::reports::Reports;
 use super::session::Session;
 use super::source_map::LineIndex;
 use super::tables::Table;
-use super::{Origin, Settings, Unit};
+use super::{Layer, Origin, Settings, Unit};
 use crate::excerpt::excerpts;
 use crate::limits::MAX_SCRIPT_BYTES;
 use crate::name::{Name, parse_dotted};
@@ -58,7 +58,7 @@ pub(super) struct ParsedUnit {
     pub is_changed: bool,
     /// What it gave the graph then.
     pub footprint: Footprint,
-    file_lines: LineIndex,
+    pub file_lines: Arc<LineIndex>,
     /// Only a unit that has a source map needs these too.
     sql_lines: OnceLock<LineIndex>,
 }
@@ -99,7 +99,7 @@ impl ParsedUnit {
             None => shared.clone(),
         };
         let refusal = refusal(&unit.text, &settings);
-        let file_lines = if refusal.is_some() { LineIndex::default() } else { LineIndex::new(file_text(&unit)) };
+        let file_lines = if refusal.is_some() { Arc::default() } else { file_lines(&unit) };
         let setting = Setting { serial: serial as u32, first_number: 0, instances };
         let Script { mut statements, routines } = match (refusal, &unit.model) {
             (Some(refusal), _) => Script { statements: vec![Statement::unreadable(refusal)], routines: Vec::new() },
@@ -177,7 +177,7 @@ impl ParsedUnit {
         }
         if self.unit != *unit {
             self.is_changed = true;
-            self.file_lines = LineIndex::new(file_text(unit));
+            self.file_lines = file_lines(unit);
         }
         self.unit = unit.clone();
         true
@@ -200,6 +200,10 @@ impl ParsedUnit {
         let Some(model) = &self.unit.model else { return };
         let parts = |relation: &String| parse_dotted(relation, self.naming.rules, Name::unquoted);
         self.declared.push(OutlinedMention::new(&parts(&model.relation), &defaults, &self.naming));
+        if let Some(layer) = &model.layer {
+            let in_statements = self.statements.iter_mut().flat_map(|statement| &mut statement.outline.mentions);
+            in_statements.chain(&mut self.declared).for_each(|mention| layer.name_view(mention));
+        }
         // A statement that does not build the model is another job, so what it names does not count.
         let builds = |statement: &&LinkedStatement| {
             let mut created = statement.outline.mentions.iter().filter(|mention| mention.effect.creates());
@@ -212,6 +216,15 @@ impl ParsedUnit {
                 self.declared.push(OutlinedMention::new(&read, &defaults, &self.naming));
             }
         }
+    }
+
+    pub(super) fn layer(&self) -> Option<&Layer> {
+        self.unit.model.as_ref()?.layer.as_deref()
+    }
+
+    /// Those of its statements, and then those that it declares.
+    pub(super) fn mentions(&self) -> impl Iterator<Item = &OutlinedMention> {
+        self.statements.iter().flat_map(|statement| &statement.outline.mentions).chain(&self.declared)
     }
 
     /// The place in the user's file of an offset in the unit's text.
@@ -252,7 +265,7 @@ impl ParsedUnit {
         let text = &self.unit.text;
         let lines = match self.unit.source_map {
             Some(_) => self.sql_lines.get_or_init(|| LineIndex::new(text)),
-            None => &self.file_lines,
+            None => &*self.file_lines,
         };
         lines.position(text, at).line
     }
@@ -280,7 +293,14 @@ impl ParsedUnit {
     }
 }
 
-fn file_text(unit: &Unit) -> &str {
+fn file_lines(unit: &Unit) -> Arc<LineIndex> {
+    match unit.model.as_ref().and_then(|model| model.layer.as_ref()) {
+        Some(layer) => layer.file_lines.index(file_text(unit)).clone(),
+        None => Arc::new(LineIndex::new(file_text(unit))),
+    }
+}
+
+pub(super) fn file_text(unit: &Unit) -> &str {
     unit.source_map.as_ref().map_or(&unit.text, |map| &map.file_text)
 }
 

@@ -1,20 +1,23 @@
 //! The bound statements of an analysis, kept for the questions that its graph cannot answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use colline_graph::{Column, Excerpt, Text};
+use colline_graph::{Column, Excerpt, Key, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Unit;
 use super::outcome::Bound;
-use super::parsed::ParsedUnit;
+use super::parsed::{ParsedUnit, file_text};
+use super::source_map::LineIndex;
 use super::tables::Tables;
 use crate::Dialect;
 use crate::name::Case;
 use crate::plan::{Dataset, Definition, Mode, Operator, Plan, Write};
+use crate::problem::Offset;
 use crate::runnable::OwnQuery;
-use crate::schema::{Schema, TableId};
-use crate::syntax::Hazard;
+use crate::schema::{ResolvedTable, Schema, TableId};
+use crate::syntax::{Hazard, Semantics};
 
 /// The plans of the statements in a graph's own namespace.
 #[derive(Clone, Default)]
@@ -26,6 +29,51 @@ pub struct Plans {
     listed: FxHashMap<Text, Arc<Schema>>,
     /// By table and column. The graph spells these as it does the names that are not quoted.
     quoted_lower: FxHashSet<(Text, Text)>,
+    /// The unit of each statement.
+    units: Vec<Arc<PlacedUnit>>,
+    /// The partitions, children and parents, which take rows from one another with no statement.
+    sharing_rows: FxHashSet<Text>,
+    parents_of_heirs: BTreeSet<Text>,
+}
+
+struct PlacedUnit {
+    unit: Arc<Unit>,
+    file_lines: Arc<LineIndex>,
+}
+
+/// A key that a semantic view or a metric view states of a table under it.
+pub struct StatedKey {
+    /// The id of the view.
+    pub view: Text,
+    pub table: Text,
+    pub key: Key,
+}
+
+/// A statement's [`Semantics`], with its tables resolved.
+pub(crate) struct PlannedSemantics {
+    pub has_fields: bool,
+    pub aggregates_by_table: bool,
+    keys: Vec<(Text, Key)>,
+    /// A home that is a query has no table.
+    pub homes: FxHashMap<Text, Option<Text>>,
+}
+
+impl PlannedSemantics {
+    pub(super) fn new(semantics: &Semantics, tables: &[ResolvedTable]) -> Box<Self> {
+        let mut keys = Vec::new();
+        for (slot, stated) in &semantics.keys {
+            let mut key = Key::new(stated.kind, stated.columns.iter().map(|name| &name.text));
+            if let Some((table, columns)) = &stated.references {
+                key.references = Some(tables[table.slot].node.clone());
+                key.referenced_columns = columns.iter().map(|name| name.text.clone()).collect();
+            }
+            keys.push((tables[*slot].node.clone(), key));
+        }
+        let homes =
+            semantics.homes.iter().map(|(name, slot)| (name.text.clone(), slot.map(|slot| tables[slot].node.clone())));
+        let Semantics { has_fields, aggregates_by_table, .. } = *semantics;
+        Box::new(Self { has_fields, aggregates_by_table, keys, homes: homes.collect() })
+    }
 }
 
 pub(crate) struct Planned {
@@ -37,6 +85,7 @@ pub(crate) struct Planned {
     /// It makes a table from a query.
     pub builds: bool,
     pub query: Result<OwnQuery, &'static str>,
+    pub semantics: Option<Box<PlannedSemantics>>,
 }
 
 /// A write that gives a table rows, or changes them.
@@ -59,6 +108,8 @@ impl Plans {
             for bound in unit.statements.iter().filter_map(|statement| statement.bound.as_ref()) {
                 plans.add(bound, tables, &mut empty);
             }
+            let placed = Arc::new(PlacedUnit { unit: unit.unit.clone(), file_lines: unit.file_lines.clone() });
+            plans.units.resize(plans.statements.len(), placed);
         }
         for (_, table) in tables.iter() {
             plans.listed.extend(table.found().map(|found| (table.node.clone(), found.schema.clone())));
@@ -70,6 +121,10 @@ impl Plans {
     fn add(&mut self, bound: &Bound, tables: &Tables, empty: &mut FxHashSet<TableId>) {
         let outcome = &bound.outcome;
         let runs_once = !outcome.flow.conditional && outcome.flow.in_loop.is_none();
+        for shared in &outcome.shared_rows {
+            self.sharing_rows.extend(shared.tables().map(|id| tables.get(id).node.clone()));
+            self.parents_of_heirs.extend(shared.parent_of_heir().map(|id| tables.get(id).node.clone()));
+        }
         empty.extend(outcome.cleared.iter().filter(|_| runs_once));
         for (table, excerpt) in bound.excerpts.iter().cloned() {
             let own = self.excerpts.entry(table).or_default();
@@ -126,6 +181,34 @@ impl Plans {
 
     pub(crate) fn writes(&self, table: &str) -> &[TableWrite] {
         self.writes.get(table).map_or(&[], Vec::as_slice)
+    }
+
+    /// The user's file and line of an offset in a statement's unit.
+    pub(crate) fn place(&self, statement: usize, at: Offset) -> (Option<Text>, u32) {
+        let PlacedUnit { unit, file_lines } = &*self.units[statement];
+        let offset = unit.source_map.as_ref().map_or(at as usize, |map| map.file_offset(at as usize).0);
+        (unit.path.clone(), file_lines.position(file_text(unit), offset).line)
+    }
+
+    pub(crate) fn shares_rows(&self, table: &str) -> bool {
+        self.sharing_rows.contains(table)
+    }
+
+    /// The tables that others inherit from. A query of one reads its heirs' rows too, which its keys do not cover.
+    pub fn parents_of_heirs(&self) -> impl Iterator<Item = &Text> {
+        self.parents_of_heirs.iter()
+    }
+
+    pub fn stated_keys(&self) -> Vec<StatedKey> {
+        let mut stated = Vec::new();
+        for planned in &self.statements {
+            let (Some(semantics), Some(write)) = (&planned.semantics, planned.plan.writes.first()) else { continue };
+            let Dataset::Table(_, view) = &write.target else { continue };
+            for (table, key) in &semantics.keys {
+                stated.push(StatedKey { view: view.clone(), table: table.clone(), key: key.clone() });
+            }
+        }
+        stated
     }
 
     /// Whether the column is `"a"`, in a dialect where `a` means `"A"`.

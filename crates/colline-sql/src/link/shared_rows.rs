@@ -25,6 +25,15 @@ pub(super) struct SharedRows {
 }
 
 impl SharedRows {
+    pub(super) fn tables(self) -> [TableId; 2] {
+        [self.part, self.whole]
+    }
+
+    /// The table whose keys do not cover the part's rows, though a query of it reads them.
+    pub(super) fn parent_of_heir(self) -> Option<TableId> {
+        if self.is_inherited && self.passes_down { Some(self.whole) } else { None }
+    }
+
     pub(super) fn declared_by(statement: &Statement, tables: &[ResolvedTable]) -> Vec<Self> {
         let (own, elements): (_, Vec<&Element>) = match &statement.kind {
             StatementKind::Create(create) => (&create.table, create.elements.iter().collect()),

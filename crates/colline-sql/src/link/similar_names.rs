@@ -58,7 +58,9 @@ pub(super) fn written_table(query: &Query) -> Option<&TableName> {
 /// The pairs, by the statement that reports each.
 pub(super) fn find(units: &[ParsedUnit], tables: &Tables) -> FxHashMap<StatementId, Vec<SimilarName>> {
     let mut found: FxHashMap<StatementId, Vec<SimilarName>> = FxHashMap::default();
-    let pairs = candidates(tables);
+    let mut pairs = candidates(tables);
+    let mut listed: FxHashSet<_> = pairs.iter().flat_map(|&(one, other)| [(one, other), (other, one)]).collect();
+    pairs.extend(tables.unjoined.iter().filter(|pair| pair.0 != pair.1 && listed.insert(**pair)));
     if pairs.is_empty() {
         return found;
     }
@@ -86,7 +88,9 @@ pub(super) fn find(units: &[ParsedUnit], tables: &Tables) -> FxHashMap<Statement
 
 /// Each shorter name with each longer one that ends with it, in the order of their ids' texts.
 fn candidates(tables: &Tables) -> Vec<(TableId, TableId)> {
-    let lasting = || tables.iter().filter(|(_, table)| !table.temporary && !table.is_cte && !is_system_view(table));
+    let is_lasting =
+        |table: &Table| !table.temporary && !table.is_cte && !table.is_inside_tool && !is_system_view(table);
+    let lasting = || tables.iter().filter(|(_, table)| is_lasting(table));
     let widths = || lasting().map(|(_, table)| table.parts.len());
     let mut pairs = Vec::new();
     let longest = widths().max().unwrap_or(0);

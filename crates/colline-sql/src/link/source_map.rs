@@ -1,6 +1,6 @@
 //! The way from an offset in a unit's SQL to a line and a column in the user's own file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use colline_graph::Position;
 
@@ -33,6 +33,34 @@ impl SourceMap {
             Some(anchor) => (anchor.in_file, false),
             None => (self.start, false),
         }
+    }
+}
+
+/// The index of one file's lines, which its units share. A file can hold a thousand views.
+#[derive(Clone, Default)]
+pub struct FileLines(Arc<OnceLock<Arc<LineIndex>>>);
+
+impl FileLines {
+    /// The line and the column of an offset. `text` must be the same at each call.
+    pub fn position(&self, text: &str, offset: usize) -> Position {
+        self.index(text).position(text, offset)
+    }
+
+    pub(super) fn index(&self, text: &str) -> &Arc<LineIndex> {
+        self.0.get_or_init(|| Arc::new(LineIndex::new(text)))
+    }
+}
+
+/// It only follows from a text, which is compared by itself.
+impl PartialEq for FileLines {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for FileLines {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("FileLines")
     }
 }
 

@@ -7,6 +7,7 @@ use colline_graph::Text;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lifespan;
+use super::by_name::{CodeTable, CodeTables, tables_of_tool};
 use super::definitions::StatementId;
 use super::fuller_names::{FullerName, shorter_names};
 use super::lookups::{Catalogs, Found, Lookup, Lookups};
@@ -25,6 +26,8 @@ pub(super) struct Tables {
     mention_ends: Vec<usize>,
     /// The table of each mention that a unit declares, through all the units in turn.
     pub declared: Vec<TableId>,
+    /// Each table that a BI tool names, with each of the several tables of the code that it could be.
+    pub unjoined: Vec<(TableId, TableId)>,
 }
 
 pub(super) struct Table {
@@ -36,6 +39,8 @@ pub(super) struct Table {
     pub is_created: bool,
     /// It only stands in for the name of a CTE.
     pub is_cte: bool,
+    /// It is a view or a source of a BI tool, and in no database.
+    pub is_inside_tool: bool,
     pub catalog: Lookup,
     /// The position of the first unit that names it.
     pub first_user: usize,
@@ -87,11 +92,12 @@ impl Tables {
             has_two_part_name,
             outside_code: Vec::new(),
             shorter_names: FxHashMap::default(),
+            joined: FxHashMap::default(),
             tables: &mut tables.tables,
         };
+        let doubtful = resolver.join_tables_of_tools();
         for (position, unit) in units.iter().enumerate() {
-            let in_statements = unit.statements.iter().flat_map(|statement| &statement.outline.mentions);
-            in_statements.chain(&unit.declared).for_each(|mention| resolver.survey(mention, position));
+            unit.mentions().for_each(|mention| resolver.survey(mention, position));
         }
         resolver.find_shorter_names();
         for (position, unit) in units.iter().enumerate() {
@@ -105,6 +111,10 @@ impl Tables {
         // These come last, so that a table is spelled as the SQL spells it.
         for (position, unit) in units.iter().enumerate() {
             tables.declared.extend(unit.declared.iter().map(|mention| resolver.resolve(mention, position)));
+        }
+        for (mention, unit, candidate) in doubtful {
+            let pair = (resolver.resolve(mention, unit), resolver.resolve(candidate.mention, candidate.unit));
+            tables.unjoined.push(pair);
         }
         tables
     }
@@ -180,12 +190,31 @@ struct Resolver<'r, 'c> {
     outside_code: Vec<(&'r QualifiedName, usize)>,
     /// What the code calls some of those, by their keys.
     shorter_names: FxHashMap<Text, QualifiedName>,
+    /// The code's table that each of these mentions in a BI tool means.
+    joined: FxHashMap<*const OutlinedMention, CodeTable<'r>>,
     tables: &'r mut Vec<Option<Table>>,
 }
 
 impl<'r> Resolver<'r, '_> {
+    /// Gives the mentions that several tables fit, each with its unit and once for each of those.
+    fn join_tables_of_tools(&mut self) -> Vec<(&'r OutlinedMention, usize, CodeTable<'r>)> {
+        let code_tables = CodeTables::new(self.units);
+        let mut doubtful = Vec::new();
+        for (position, unit) in self.units.iter().enumerate() {
+            for mention in tables_of_tool(unit) {
+                let is_listed = matches!(self.lookups.get(&mention.name, unit, self.catalogs), Ok(Some(_)));
+                match code_tables.best_for(mention, unit, self.units, is_listed)[..] {
+                    [only] => _ = self.joined.insert(std::ptr::from_ref(mention), only),
+                    ref several => doubtful.extend(several.iter().map(|table| (mention, position, *table))),
+                }
+            }
+        }
+        doubtful
+    }
+
     fn survey(&mut self, mention: &'r OutlinedMention, unit: usize) {
-        if mention.is_cte || matches!(mention.lifespan, Some(Lifespan::Session(_))) {
+        let is_joined = self.joined.contains_key(&std::ptr::from_ref(mention));
+        if mention.is_cte || is_joined || matches!(mention.lifespan, Some(Lifespan::Session(_))) {
             return;
         }
         self.has_two_part_name |= mention.name.parts.len() == 2;
@@ -237,6 +266,9 @@ impl<'r> Resolver<'r, '_> {
         if mention.is_cte {
             return self.stand_in_for_cte(&mention.name, unit);
         }
+        if let Some(&table) = self.joined.get(&std::ptr::from_ref(mention)) {
+            return self.resolve(table.mention, table.unit);
+        }
         if let Some(Lifespan::Session(number)) = mention.lifespan {
             return self.table_of_session(&mention.name, number, unit);
         }
@@ -273,12 +305,17 @@ impl<'r> Resolver<'r, '_> {
             }
             self.tables[id.0 as usize] = Some(Table {
                 node,
-                namespace: user.naming.namespace.clone(),
+                namespace: spelled.platform.clone().or_else(|| user.naming.namespace.clone()),
                 parts: spelled.parts.clone(),
                 temporary,
                 is_created,
                 is_cte: false,
-                catalog: if temporary { Ok(None) } else { self.look_up(spelled, mention.written(), user) },
+                is_inside_tool: spelled.platform.is_some(),
+                catalog: if temporary || spelled.platform.is_some() {
+                    Ok(None)
+                } else {
+                    self.look_up(spelled, mention.written(), user)
+                },
                 first_user: unit,
             });
         }
@@ -339,6 +376,7 @@ impl<'r> Resolver<'r, '_> {
         let user = &self.units[unit];
         let id = self.id(&number.to_string().into(), Owner::Unit(user.serial));
         self.tables[id.0 as usize].get_or_insert_with(|| Table {
+            is_inside_tool: false,
             node: format!("{}@{} {number}", name.id, user.unit.path.as_deref().unwrap_or_default()).into(),
             namespace: user.naming.namespace.clone(),
             parts: name.parts.clone(),
@@ -360,6 +398,7 @@ impl<'r> Resolver<'r, '_> {
             temporary: false,
             is_created: false,
             is_cte: true,
+            is_inside_tool: false,
             catalog: Ok(None),
             first_user: unit,
         });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use colline_graph::{Column, Diagnostic, Text};
 
-use super::{LoggedQuery, Settings, SourceMap};
+use super::{Layer, LoggedQuery, Settings, SourceMap};
 
 /// SQL text whose statements run in order, such as a script or a model's query.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -106,6 +106,8 @@ pub struct Model {
     pub diagnostics: Vec<Diagnostic>,
     /// Those diagnostics give the cause of each placeholder in the text, so the placeholders need none of their own.
     pub explains_placeholders: bool,
+    /// Set if it is a view inside a BI tool or a semantic layer.
+    pub layer: Option<Arc<Layer>>,
 }
 
 impl Unit {

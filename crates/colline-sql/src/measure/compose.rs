@@ -6,7 +6,7 @@ use super::nulls::{of_no_rows, or_zero, vanishes};
 use super::origins::Slot;
 use super::tables::Maker;
 use super::value::{Empty, Level, Use, Value};
-use super::{Build, Composer, Fault};
+use super::{Build, Composer, Fault, Over};
 use crate::expr::{Call, LiteralKind, WordKind};
 use crate::functions::{Meaning, Nulls};
 use crate::limits::with_stack;
@@ -19,23 +19,40 @@ type Operands = crate::expr::Expr<Value>;
 
 /// Where an expression is evaluated.
 #[derive(Clone, Copy)]
-struct Place {
+struct Place<'p> {
     /// The rows that its columns are of.
     rows: RelationId,
     /// The SELECT that has it, whose other outputs it may use.
     projection: Option<RelationId>,
+    /// In a semantic view's metric, the table whose rows `COUNT(*)` counts. One that is a query has no id.
+    home: Option<&'p Option<Text>>,
 }
 
 impl Composer<'_> {
-    /// A table's column, or with none its rows.
-    pub(super) fn stored_value(&self, table: &Text, column: Option<&Text>) -> Value {
-        let key = (table.clone(), column.cloned());
-        let as_source = || {
-            let listed = column.and_then(|name| self.lineage.node(table)?.column(name)?.data_type.as_deref());
-            let leaf =
-                column.map_or(Leaf::Rows(table.clone()), |name| Leaf::column(ColumnRef::new(table, name), listed));
-            Value::of_source(table, Expression::leaf(leaf))
-        };
+    /// A table's column, or with none its rows, followed down as far as the formula is to go.
+    pub(super) fn read_value(&self, table: &Text, column: Option<&Text>) -> Value {
+        if self.over == Over::Sources || !self.is_stored(table) {
+            return self.stored_value(table, column);
+        }
+        if column.is_some() && !self.is_in_aggregate.get() {
+            let value = self.stored_value(table, column);
+            if value.level == Level::Aggregate {
+                return value;
+            }
+        }
+        self.source_value(table, column)
+    }
+
+    fn source_value(&self, table: &Text, column: Option<&Text>) -> Value {
+        let listed = column.and_then(|name| self.lineage.node(table)?.column(name)?.data_type.as_deref());
+        let leaf = column.map_or(Leaf::Rows(table.clone()), |name| Leaf::column(ColumnRef::new(table, name), listed));
+        Value::of_source(table, Expression::leaf(leaf))
+    }
+
+    /// As the SQL that builds the table gives it.
+    fn stored_value(&self, table: &Text, column: Option<&Text>) -> Value {
+        let key = (table.clone(), column.cloned(), self.is_in_aggregate.get());
+        let as_source = || self.source_value(table, column);
         match self.stored.borrow().get(&key) {
             Some(Some(known)) => return known.clone(),
             Some(None) => return as_source().with_fault(|| Fault::new("R8", table, "is built from itself")),
@@ -57,7 +74,11 @@ impl Composer<'_> {
 
     fn built_value(&self, build: Build, column: Option<&Text>) -> Option<Value> {
         let Some(name) = column else { return Some(self.first_table_rows(build, build.write.rows)) };
-        let mut value = self.value(build, &build.output(name)?, build.write.rows);
+        let value = self.value(build, &build.output(name)?, build.write.rows);
+        let mut value = self.placed(value, build, || {
+            let position = build.write.columns.iter().position(|(written, _)| written == name)?;
+            build.write.spans.get(position).copied()
+        });
         let planned = &self.plans.statements[build.statement];
         let schema =
             planned.schemas.iter().find(|(id, _)| matches!(build.write.target, Dataset::Table(own, _) if own == *id));
@@ -76,7 +97,7 @@ impl Composer<'_> {
         }
         hops.reverse();
         let value = match build.plan.scan(at).map(|scan| &scan.dataset) {
-            Some(Dataset::Table(_, table)) => self.stored_value(table, None),
+            Some(Dataset::Table(_, table)) => self.read_value(table, None),
             Some(_) => self.unknown(build, "*", "reads files or a variable"),
             None => Value::default(),
         };
@@ -104,11 +125,11 @@ impl Composer<'_> {
             }
             // A FULL JOIN's key, or a field, is computed where it is used.
             (Definition::Computed { .. }, None) => {
-                return self.evaluated(build, slot, Place { rows: top, projection: None });
+                return self.evaluated(build, slot, Place { rows: top, projection: None, home: None });
             }
             (Definition::Computed { .. }, Some(_)) => self.output_value(build, slot),
             (Definition::Stored { .. }, Some(_)) => match slot.stored(plan) {
-                Some(stored) => self.stored_value(&stored.table, Some(&stored.column)),
+                Some(stored) => self.read_value(&stored.table, Some(&stored.column)),
                 None => unknown("reads files, a variable or a whole row"),
             },
             (Definition::Copy { via, reuse, .. }, Some(_)) => {
@@ -123,7 +144,7 @@ impl Composer<'_> {
     }
 
     fn remembered(&self, build: Build, slot: &Slot, work_out: impl FnOnce() -> Value) -> Value {
-        let key = (build.statement, slot.clone());
+        let key = (build.statement, slot.clone(), self.is_in_aggregate.get());
         let known = self.computed.borrow().get(&key).cloned();
         known.unwrap_or_else(|| {
             let value = with_stack(work_out);
@@ -165,7 +186,7 @@ impl Composer<'_> {
             .find(|id| !matches!(plan.relation(*id).operator, Operator::Filter(_)))
             .filter(|id| matches!(plan.relation(*id).operator, Operator::Aggregate(_)));
         let rows = input(&grouping.unwrap_or(projection)).unwrap_or(projection);
-        let mut value = self.evaluated(build, slot, Place { rows, projection: Some(projection) });
+        let mut value = self.evaluated(build, slot, Place { rows, projection: Some(projection), home: None });
         // Once selected, a constant marks the rows that have it, as `1 AS found` does beneath an outer join.
         if value.level == Level::Constant {
             value.absorb(&self.first_table_rows(build, rows));
@@ -173,6 +194,9 @@ impl Composer<'_> {
                 value = value.with_fault(|| padding_fault(build));
             }
         }
+        let value = self.placed(value, build, || {
+            plan.outputs.iter().find(|output| output.column == slot.column).map(|output| output.span)
+        });
         let own_grouping = grouping.filter(|_| value.level == Level::Aggregate && self.aggregates_here(build, slot));
         self.lifted(build, value, &self.hops(build.statement, rows, projection).unwrap_or_default(), own_grouping)
     }
@@ -197,6 +221,9 @@ impl Composer<'_> {
         let Definition::Computed { expr, .. } = &build.plan.column(slot.column).definition else {
             return self.value(build, slot, place.rows);
         };
+        let semantics = self.plans.statements[build.statement].semantics.as_ref();
+        let home = semantics.and_then(|semantics| semantics.homes.get(&build.plan.column(slot.column).name.text));
+        let place = Place { home: home.or(place.home), ..place };
         let work_out = || self.combined(build, &self.operands(build, expr, place));
         if place.projection.is_some() { self.remembered(build, slot, work_out) } else { with_stack(work_out) }
     }
@@ -218,14 +245,20 @@ impl Composer<'_> {
                 &crate::derive::print(build.plan, expr),
                 "computes it with a subquery",
             )),
-            _ => match expr.map_children(&mut |child| with_stack(|| self.operands(build, child, place))) {
-                windowed if windowed.is_windowed_call() => {
-                    let fault = Some(Fault::new("M2", build.table, "computes it with a window function"));
-                    Operands::Ref(Value { fault, ..self.combined(build, &windowed) })
-                }
-                Operands::Call(call) if call.is_aggregate => Operands::Ref(self.aggregate(build, call, place)),
-                node => node,
-            },
+            _ => {
+                let was_in_aggregate = self.is_in_aggregate.get();
+                self.is_in_aggregate.set(was_in_aggregate || (self.over == Over::Models && expr.is_grouping_call()));
+                let operands = match expr.map_children(&mut |child| with_stack(|| self.operands(build, child, place))) {
+                    windowed if windowed.is_windowed_call() => {
+                        let fault = Some(Fault::new("M2", build.table, "computes it with a window function"));
+                        Operands::Ref(Value { fault, ..self.combined(build, &windowed) })
+                    }
+                    Operands::Call(call) if call.is_aggregate => Operands::Ref(self.aggregate(build, call, place)),
+                    node => node,
+                };
+                self.is_in_aggregate.set(was_in_aggregate);
+                operands
+            }
         }
     }
 
@@ -234,7 +267,11 @@ impl Composer<'_> {
         let varies = |part: &Operands| matches!(part, Operands::Ref(value) if value.level != Level::Constant);
         let mut rows = None;
         if !call.arguments.iter().any(|argument| argument.any(&varies)) {
-            let counted = rows.insert(self.first_table_rows(build, place.rows));
+            let counted = rows.insert(match place.home {
+                Some(Some(table)) => self.read_value(table, None),
+                Some(None) => self.unknown(build, "*", "counts the rows of a query"),
+                None => self.first_table_rows(build, place.rows),
+            });
             let counts_all = |argument: &Operands| {
                 matches!(argument, Operands::Word(WordKind::AllRows, _) | Operands::Literal(LiteralKind::Integer, _))
             };

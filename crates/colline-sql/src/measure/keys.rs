@@ -1,6 +1,7 @@
 //! What follows from declared keys: whether a join can repeat a row, and whether it can drop one.
 
-use colline_graph::{ColumnRef, Text};
+use colline_graph::{ColumnRef, Promise, Text};
+use rustc_hash::FxHashMap;
 
 use super::Composer;
 use super::origins::{Hop, Slot};
@@ -9,6 +10,16 @@ use crate::derive::print;
 use crate::limits::with_stack;
 use crate::plan::{Dataset, Definition, Expr, Operator, Plan, RelationId};
 use crate::syntax::JoinKind;
+
+/// How many tables back from a column its tests are taken to speak of what it copies.
+const MAX_COPIED_TABLES: usize = 32;
+
+/// A column with a promise of its values, which has every value of the one that it copies if each of these hops keeps them.
+#[derive(Clone)]
+pub(super) struct WholeCopy {
+    column: ColumnRef,
+    hops: Vec<(usize, Hop)>,
+}
 
 /// Whether a join gives every row of this input, matched or not.
 pub(super) fn preserves(kind: JoinKind, side: usize) -> bool {
@@ -133,7 +144,8 @@ impl Composer<'_> {
         keeps: &dyn Fn(usize, Hop) -> bool,
     ) -> bool {
         let unpadded = self.copied(rows, key, &|statement, hop| !self.may_pad(statement, hop));
-        if !unpadded.iter().any(|column| self.guarantees.is_not_null(&column.table, &column.column)) {
+        let is_not_null = |column: &ColumnRef| self.guarantees.is_not_null(&column.table, &column.column);
+        if !unpadded.iter().any(|column| self.holds_of_all_values(column, &is_not_null)) {
             return false;
         }
         let whole = self.copied(targets, target, keeps);
@@ -141,9 +153,52 @@ impl Composer<'_> {
             whole.contains(column)
                 || self.copied_along(self.trails_of_stored(column), &|_, _| true).iter().any(|own| whole.contains(own))
         };
-        self.copied(rows, key, &|_, _| true).iter().any(|column| {
-            whole.contains(column) || self.guarantees.targets(&column.table, &column.column).any(|own| is_covered(&own))
+        let refers = |column: &ColumnRef| {
+            self.guarantees.targets(&column.table, &column.column).any(|target| is_covered(&target))
+        };
+        let keys = self.copied(rows, key, &|_, _| true);
+        keys.iter().any(|column| whole.contains(column) || self.holds_of_all_values(column, &refers))
+    }
+
+    /// Whether something is promised of a column, or of a later one that has all its values. Tests are often only on a mart.
+    fn holds_of_all_values(&self, column: &ColumnRef, is_promised: &dyn Fn(&ColumnRef) -> bool) -> bool {
+        if is_promised(column) {
+            return true;
+        }
+        let mut copies =
+            self.promising_copies.get_or_init(|| self.find_promising_copies()).get(column).into_iter().flatten();
+        copies.any(|copy| {
+            is_promised(&copy.column) && copy.hops.iter().all(|(statement, hop)| self.keeps_values(*statement, *hop))
         })
+    }
+
+    fn find_promising_copies(&self) -> FxHashMap<ColumnRef, Vec<WholeCopy>> {
+        let mut by_source: FxHashMap<ColumnRef, Vec<WholeCopy>> = FxHashMap::default();
+        for node in self.lineage.nodes() {
+            let promises = self.guarantees.of(&node.id).iter().filter(|given| given.promise != Promise::Unique);
+            let mut names: Vec<&Text> = promises.flat_map(|given| &given.columns).collect();
+            names.sort();
+            names.dedup();
+            for name in names {
+                let column = ColumnRef::new(&node.id, name);
+                let mut pending = vec![(column.clone(), Vec::new())];
+                let mut steps = 0;
+                while let Some((at, above)) = pending.pop() {
+                    for (statement, trail) in self.trails_of_stored(&at) {
+                        steps += 1;
+                        if steps > MAX_COPIED_TABLES {
+                            break;
+                        }
+                        let mut hops: Vec<(usize, Hop)> = above.clone();
+                        hops.extend(trail.hops.iter().map(|hop| (statement, *hop)));
+                        let copy = WholeCopy { column: column.clone(), hops: hops.clone() };
+                        by_source.entry(trail.stored.clone()).or_default().push(copy);
+                        pending.push((trail.stored, hops));
+                    }
+                }
+            }
+        }
+        by_source
     }
 
     /// Whether the operator can add rows in which this input's columns are NULL.

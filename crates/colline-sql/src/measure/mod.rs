@@ -13,18 +13,30 @@ mod rows;
 mod tables;
 mod value;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use colline_graph::{ColumnRef, Guarantees, Lineage, Text};
 use rustc_hash::FxHashMap;
 
+use self::keys::WholeCopy;
 use self::origins::Slot;
 pub use self::repeats::RepeatedSum;
 use self::tables::Unanalysed;
 use self::value::{Level, Value};
 use crate::plan::{Plan, RelationId};
+use crate::span::Span;
 use crate::translate::Expression;
 use crate::{Plans, limits::with_stack};
+
+/// The tables that a formula is written over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Over {
+    /// Those that no SQL builds.
+    #[default]
+    Sources,
+    /// The stored tables that its aggregates read, however those are built.
+    Models,
+}
 
 /// A column in terms of source columns.
 #[derive(Clone)]
@@ -48,6 +60,8 @@ pub struct Fault {
     pub table: Text,
     /// A clause that goes after the table's name.
     pub reason: Text,
+    /// The file and the line of the clause or the expression at fault. A fault of the whole table has none.
+    pub place: Option<(Option<Text>, u32)>,
 }
 
 /// It remembers what it works out, so that many measures cost little more than one.
@@ -55,11 +69,16 @@ pub struct Composer<'a> {
     lineage: &'a Lineage,
     plans: &'a Plans,
     guarantees: &'a Guarantees<'a>,
+    over: Over,
+    /// Whether the value in hand is an aggregate's argument. Only [`Over::Models`] needs to know, and sets it.
+    is_in_aggregate: Cell<bool>,
     unanalysed: Unanalysed<'a>,
     statements: Vec<OnceCell<StatementFacts>>,
     /// By table and column, or with no column a table's rows. `None` marks one that is being worked out.
-    stored: Memo<(Text, Option<Text>), Option<Value>>,
-    computed: Memo<(usize, Slot), Value>,
+    stored: Memo<(Text, Option<Text>, bool), Option<Value>>,
+    computed: Memo<(usize, Slot, bool), Value>,
+    /// By the column that they copy.
+    promising_copies: OnceCell<FxHashMap<ColumnRef, Vec<WholeCopy>>>,
     unique: Memo<(usize, RelationId, Vec<Slot>), bool>,
     kept: Memo<(usize, RelationId, usize), bool>,
 }
@@ -69,8 +88,10 @@ type Memo<K, V> = RefCell<FxHashMap<K, V>>;
 struct StatementFacts {
     /// For each relation, the one that reads it and its place among that one's inputs. A CTE's body has none.
     parents: Vec<Option<(RelationId, usize)>>,
-    /// What makes every column of the statement unsafe: a rule and a reason.
-    hazard: Option<(&'static str, Text)>,
+    /// What makes every column of the statement unsafe: a rule, a reason and the clause.
+    hazard: Option<(&'static str, Text, Option<Span>)>,
+    /// The joins and the grouping that only stand for what a semantic layer does for each query.
+    of_layer: Vec<RelationId>,
 }
 
 /// A statement, as the maker of one table.
@@ -83,11 +104,14 @@ struct Build<'a> {
 }
 
 impl<'a> Composer<'a> {
-    pub fn new(lineage: &'a Lineage, plans: &'a Plans, guarantees: &'a Guarantees<'a>) -> Self {
+    pub fn new(lineage: &'a Lineage, plans: &'a Plans, guarantees: &'a Guarantees<'a>, over: Over) -> Self {
         Self {
             lineage,
             plans,
             guarantees,
+            over,
+            is_in_aggregate: Cell::new(false),
+            promising_copies: OnceCell::new(),
             unanalysed: Unanalysed::new(lineage),
             statements: plans.statements.iter().map(|_| OnceCell::new()).collect(),
             stored: RefCell::default(),
@@ -98,7 +122,7 @@ impl<'a> Composer<'a> {
     }
 
     pub fn compose(&self, column: &ColumnRef) -> Composed {
-        let value = with_stack(|| self.stored_value(&column.table, Some(&column.column)));
+        let value = with_stack(|| self.read_value(&column.table, Some(&column.column)));
         let mut tables: Vec<Text> = value.uses.iter().map(|own| own.table.clone()).collect();
         tables.sort();
         tables.dedup();
@@ -111,10 +135,21 @@ impl<'a> Composer<'a> {
             joins: value.joins.to_vec(),
         }
     }
+
+    /// The value, with this place for a fault of the build's own that has none yet.
+    fn placed(&self, mut value: Value, build: Build, span: impl FnOnce() -> Option<Span>) -> Value {
+        if let Some(fault) = &mut value.fault
+            && fault.place.is_none()
+            && fault.table == *build.table
+        {
+            fault.place = span().map(|span| self.plans.place(build.statement, span.start));
+        }
+        value
+    }
 }
 
 impl Fault {
     fn new(rule: &'static str, table: &Text, reason: impl Into<Text>) -> Self {
-        Self { rule, table: table.clone(), reason: reason.into() }
+        Self { rule, table: table.clone(), reason: reason.into(), place: None }
     }
 }

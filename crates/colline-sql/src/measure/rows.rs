@@ -9,7 +9,7 @@ use super::value::{Empty, Level, Value};
 use super::{Build, Composer, Fault};
 use crate::derive::{digest, print};
 use crate::expr::WordKind;
-use crate::plan::{Dataset, Expr, Operator, RelationId};
+use crate::plan::{Dataset, Definition, Expr, Operator, RelationId};
 use crate::syntax::JoinKind;
 
 /// A rule, and what the table does that breaks it.
@@ -21,6 +21,25 @@ const MAX_QUOTED: usize = 80;
 fn quoted(build: Build, expr: &Expr) -> String {
     let text = print(build.plan, expr);
     if text.len() > MAX_QUOTED { format!("{}…", &text[..text.floor_char_boundary(MAX_QUOTED)]) } else { text }
+}
+
+/// What a filter does, with the name of its clause.
+fn filtering(build: Build, filter: RelationId, condition: &Expr) -> String {
+    let plan = build.plan;
+    let is_windowed = |expr: &Expr| expr.any(&Expr::is_windowed_call);
+    let mut has_window = is_windowed(condition);
+    // An alias of the filter's own SELECT is computed after it, and a subquery's column before.
+    condition.for_each_column(&mut |id| {
+        let column = plan.column(id);
+        has_window |= column.projection > Some(filter)
+            && matches!(&column.definition, Definition::Computed { expr, .. } if is_windowed(expr));
+    });
+    let clause = match plan.relation(plan.relation(filter).inputs[0]).operator {
+        _ if has_window => "QUALIFY",
+        Operator::Aggregate(_) => "HAVING",
+        _ => "WHERE",
+    };
+    format!("has a {clause} that keeps only rows where {}", quoted(build, condition))
 }
 
 impl Composer<'_> {
@@ -37,17 +56,19 @@ impl Composer<'_> {
                 break;
             }
             let is_sample = |count: &Expr| count.is_word(WordKind::Sample);
+            let is_of_layer = self.facts(build.statement).of_layer.binary_search(&id).is_ok();
             let breach: Option<Breach> = match &build.plan.relation(id).operator {
+                _ if is_of_layer => self.layer_join(build, &mut value, (id, side)).err(),
                 Operator::Project | Operator::Sort(_) | Operator::Reuse => None,
-                Operator::Filter(condition) => {
-                    Some(("R1", format!("keeps only rows where {}", quoted(build, condition))))
-                }
-                Operator::Distinct(_) => Some(("R1", "has DISTINCT".into())),
+                Operator::Filter(condition) => Some(("R1", filtering(build, id, condition))),
+                Operator::Distinct(_) => Some(("R1", "has a DISTINCT that removes rows".into())),
                 Operator::Limit(counts) if counts.iter().all(is_sample) => Some(("R8", "takes a sample".into())),
-                Operator::Limit(_) => Some(("R1", "has LIMIT, OFFSET or TOP".into())),
+                Operator::Limit(_) => Some(("R1", "has a LIMIT, OFFSET or TOP that drops rows".into())),
                 Operator::Aggregate(_) if has_grouping_sets(build.plan, id) => Some(("R8", "has grouping sets".into())),
                 Operator::Aggregate(_) if own_grouping == Some(id) => None,
-                Operator::Aggregate(_) => Some(("R8", "groups the rows, and not for this aggregate".into())),
+                Operator::Aggregate(_) => {
+                    Some(("R8", "has a GROUP BY that merges rows, and is not this aggregate's own".into()))
+                }
                 Operator::Join(kind, _) => self.join(build, &mut value, *kind, (id, side)).err(),
                 Operator::Set => Some(("M2", "combines the rows of several queries".into())),
                 Operator::Scan(_)
@@ -61,10 +82,30 @@ impl Composer<'_> {
             };
             value.fault = breach.map(|(rule, reason)| {
                 let of_filter = if rule == "R3" { self.fault_of_filter(build, (id, side)) } else { None };
-                of_filter.unwrap_or_else(|| Fault::new(rule, build.table, reason))
+                of_filter.unwrap_or_else(|| self.fault_in(build, id, rule, reason))
             });
         }
         value
+    }
+
+    fn fault_in(&self, build: Build, clause: RelationId, rule: &'static str, reason: String) -> Fault {
+        let place = build.plan.relation(clause).span.map(|span| self.plans.place(build.statement, span.start));
+        Fault { place, ..Fault::new(rule, build.table, reason) }
+    }
+
+    /// A semantic layer works out each aggregate on its own table's rows, whatever else it could join to them.
+    fn layer_join(&self, build: Build, value: &mut Value, (id, side): Hop) -> Result<(), Breach> {
+        if side == 0 || value.level != Level::Row {
+            return Ok(());
+        }
+        let semantics = self.plans.statements[build.statement].semantics.as_ref();
+        if !semantics.is_some_and(|semantics| semantics.aggregates_by_table) {
+            return Err(("R2", "takes a value from another view, through a join that its tool makes".into()));
+        }
+        for used in &mut value.uses {
+            used.route = digest(used.route, &format!("{} {}", build.statement, id.index()));
+        }
+        Ok(())
     }
 
     /// Where a join's key is declared and only a filter makes it drop rows, the fault is that filter's.
@@ -75,13 +116,10 @@ impl Composer<'_> {
             return None;
         };
         let Dataset::Table(_, table) = &write.target else { return None };
-        let condition = quoted(Build { statement, plan, write, table }, condition);
+        let filtered = Build { statement, plan, write, table };
         let joining = colline_graph::last_part(build.table);
-        Some(Fault::new(
-            "R3",
-            table,
-            format!("keeps only rows where {condition}, so the join in {joining} can drop rows"),
-        ))
+        let reason = format!("{}, so the join in {joining} can drop rows", filtering(filtered, filter, condition));
+        Some(self.fault_in(filtered, filter, "R3", reason))
     }
 
     /// A value that reads both inputs comes up by each, so each direction is judged.
@@ -99,7 +137,10 @@ impl Composer<'_> {
         let named = |side| self.key_names(build, &condition, inputs[side], side);
         let is_unique = |side| self.is_unique(statement, inputs[side], &condition.columns(side));
         if !is_unique(1 - side) {
-            return Err(("R2", format!("joins on {}, which is not known to be unique", named(1 - side))));
+            return Err((
+                "R2",
+                format!("has a join that can repeat rows: {} is not known to be unique", named(1 - side)),
+            ));
         }
         if self.is_self_join(statement, &condition, inputs) && !is_unique(side) {
             return Err(("R4", format!("joins a table to itself on {}, which is not known to be unique", named(side))));
@@ -155,7 +196,7 @@ impl Composer<'_> {
                     || matches!(operator, Operator::Project | Operator::Sort(_) | Operator::Reuse | Operator::Join(..))
             };
             let copied = self.copied((statement, plan.relation(id).inputs[side]), slot.as_ref()?, &passes);
-            copied.into_iter().find(|column| matches!(self.maker(&column.table), super::tables::Maker::Source))
+            copied.into_iter().find(|column| self.ends_formulas(&column.table))
         };
         let own_column = |sides: &[Option<Slot>; 2]| {
             source(&sides[side], side, true)

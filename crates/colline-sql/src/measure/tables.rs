@@ -3,10 +3,11 @@
 use colline_graph::{Lineage, NodeKind, Text, last_part};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Build, Composer, Fault, StatementFacts};
+use super::{Build, Composer, Fault, Over, StatementFacts};
 
 use crate::link::Planned;
-use crate::plan::{Dataset, Definition, Expr, Operator};
+use crate::plan::{Dataset, Definition, Expr, Operator, RelationId};
+use crate::span::Span;
 use crate::syntax::Hazard;
 
 pub(super) enum Maker<'a> {
@@ -67,17 +68,35 @@ impl<'a> Composer<'a> {
             (_, Some(_), _) if writes.len() > 1 => fault("R8", "is written by several statements"),
             (_, Some(first), _) if !first.is_whole => fault("R8", "is added to or changed, not built whole"),
             (.., Some(build)) => match &self.facts(build.statement).hazard {
-                Some((rule, reason)) => fault(rule, reason),
+                Some((rule, reason, clause)) => {
+                    let place = clause.map(|span| self.plans.place(build.statement, span.start));
+                    Maker::Unsafe(Fault { place, ..Fault::new(rule, table, reason) }, Some(build))
+                }
                 None => Maker::Query(build),
             },
             _ if node.is_none_or(|node| node.temporary) => fault("M2", "is not a table that lasts"),
+            _ if node.is_some_and(|node| node.is_inside_tool()) => fault("M2", "is not a table of a database"),
             _ if writes.is_empty()
+                && !self.plans.shares_rows(table)
                 && node.is_some_and(|node| node.kind != NodeKind::Source)
                 && !self.is_loaded_by_events(table) =>
             {
                 fault("M2", "is built by SQL that is not among the paths")
             }
             _ => Maker::Source,
+        }
+    }
+
+    /// Whether a database holds it, so that a semantic layer could read it.
+    pub(super) fn is_stored(&self, table: &Text) -> bool {
+        self.lineage.node(table).is_some_and(|node| !node.temporary && node.platform.is_none())
+    }
+
+    /// Whether an aggregate's formula stops at it.
+    pub(super) fn ends_formulas(&self, table: &Text) -> bool {
+        match self.over {
+            Over::Sources => matches!(self.maker(table), Maker::Source),
+            Over::Models => self.is_stored(table),
         }
     }
 
@@ -98,21 +117,41 @@ impl<'a> Composer<'a> {
                         (!matches!(relation.operator, Operator::Reuse)).then_some((index.into(), place));
                 }
             }
-            StatementFacts { parents, hazard: hazard(planned).map(|(rule, what)| (rule, what.into())) }
+            let hazard = hazard(planned).map(|(rule, what, clause)| (rule, what.into(), clause));
+            StatementFacts { parents, hazard, of_layer: operators_of_layer(planned) }
         })
     }
 }
 
-fn hazard(Planned { plan, hazard, .. }: &Planned) -> Option<(&'static str, &'static str)> {
+/// The grouping and the joins of the outermost SELECT, if that stands for a semantic layer's fields. They are sorted.
+fn operators_of_layer(Planned { plan, semantics, .. }: &Planned) -> Vec<RelationId> {
+    let mut found = Vec::new();
+    let (Some(write), true) = (plan.writes.first(), semantics.as_ref().is_some_and(|given| given.has_fields)) else {
+        return found;
+    };
+    let mut at = write.rows;
+    while let Some(input) = plan.relation(at).inputs.first() {
+        at = *input;
+        match plan.relation(at).operator {
+            Operator::Aggregate(_) | Operator::Join(..) => found.push(at),
+            Operator::Filter(_) => {}
+            _ => break,
+        }
+    }
+    found.reverse();
+    found
+}
+
+fn hazard(Planned { plan, hazard, .. }: &Planned) -> Option<(&'static str, &'static str, Option<Span>)> {
     let of_operator = plan.relations.iter().find_map(|relation| match relation.operator {
-        Operator::Expand(_) => Some(("R7", "has a table function or UNNEST")),
-        Operator::Pivot(..) => Some(("R8", "has a PIVOT")),
-        Operator::Routine(..) => Some(("R8", "calls a routine")),
-        Operator::Unpivot => Some(("R8", "has an UNPIVOT")),
-        Operator::Opaque => Some(("M2", "has SQL that could not be wholly analysed")),
+        Operator::Expand(_) => Some(("R7", "has a table function or UNNEST", relation.span)),
+        Operator::Pivot(..) => Some(("R8", "has a PIVOT", relation.span)),
+        Operator::Routine(..) => Some(("R8", "calls a routine", relation.span)),
+        Operator::Unpivot => Some(("R8", "has an UNPIVOT", relation.span)),
+        Operator::Opaque => Some(("M2", "has SQL that could not be wholly analysed", relation.span)),
         _ => None,
     });
-    let is_recursion = |id: &crate::plan::RelationId| matches!(plan.relation(*id).operator, Operator::Recursion);
+    let is_recursion = |id: &RelationId| matches!(plan.relation(*id).operator, Operator::Recursion);
     let recurses = || plan.relations.iter().any(|relation| relation.inputs.iter().any(is_recursion));
     let is_generator = |part: &Expr| matches!(part, Expr::Call(call) if call.function.gives_rows());
     let generates = || {
@@ -128,8 +167,14 @@ fn hazard(Planned { plan, hazard, .. }: &Planned) -> Option<(&'static str, &'sta
         Hazard::NoData => ("R1", "is created with no data"),
         Hazard::SkipsConflicts => ("R8", "skips or replaces the rows that conflict"),
     });
-    of_operator
-        .or_else(|| recurses().then_some(("R8", "has a recursive CTE")))
-        .or(of_syntax)
-        .or_else(|| generates().then_some(("R7", "selects a function that gives rows")))
+    if of_operator.is_some() {
+        return of_operator;
+    }
+    let (rule, reason) = match of_syntax {
+        _ if recurses() => ("R8", "has a recursive CTE"),
+        Some(of_syntax) => of_syntax,
+        None if generates() => ("R7", "selects a function that gives rows"),
+        None => return None,
+    };
+    Some((rule, reason, None))
 }

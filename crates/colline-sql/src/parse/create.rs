@@ -137,6 +137,10 @@ impl Reader<'_> {
         let names_table = matches!(self.kind_at(1), Kind::Word | Kind::QuotedName | Kind::Placeholder);
         match (self.word(), self.peek(1)) {
             ("as", _) if self.query_follows(1) => create.query = self.after(&["as"], Self::query)?,
+            ("as", _) if self.kind_at(1) == Kind::String && self.follows_metrics_option() => {
+                self.advance(1);
+                self.metric_view(create)?;
+            }
             ("as", _) if self.kind_at(1) == Kind::String => {
                 self.seek(usize::MAX);
                 create.query = Some(Query::all_of(
@@ -258,6 +262,10 @@ impl Reader<'_> {
             _ => self.skip(),
         }
         Ok(true)
+    }
+
+    fn follows_metrics_option(&self) -> bool {
+        (1..self.index()).any(|index| self.context.word(index - 1) == "with" && self.context.word(index) == "metrics")
     }
 
     /// Whether the brackets here come after `ON CLUSTER c`, `COPY GRANTS` or a `TO` table, and so hold the columns.

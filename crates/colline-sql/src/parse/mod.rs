@@ -24,6 +24,7 @@ mod joins;
 mod keywords;
 mod lexer;
 mod masking;
+mod metric_view;
 mod model;
 mod operand;
 mod operators;

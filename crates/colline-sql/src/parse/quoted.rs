@@ -14,7 +14,13 @@ impl Reader<'_> {
             return Err(self.expected("a string"));
         }
         let (text, anchors) = self.context.string_with_anchors(self.index());
-        let source = Source::new(text, anchors);
+        let value = self.inside_text(&Source::new(text, anchors), read);
+        self.advance(1);
+        value
+    }
+
+    /// Reads all of a text that the statement holds in some other form.
+    pub(super) fn inside_text<T>(&self, source: &Source, read: impl FnOnce(&mut Reader) -> Parsed<T>) -> Parsed<T> {
         let mut lexer = Lexer::new(&source.text, self.rules);
         let mut tokens = Vec::new();
         while tokens.last().is_none_or(|last: &super::lexer::Token| last.kind != Kind::End) {
@@ -24,7 +30,7 @@ impl Reader<'_> {
             lexer.skip_trivia();
             tokens.push(lexer.token(None));
         }
-        let context = Context::new(&source, self.rules, tokens, self.context.variables.clone());
+        let context = Context::new(source, self.rules, tokens, self.context.variables.clone());
         context.state.swap(&self.context.state);
         let mut inner = context.reader();
         let outer_selects = std::mem::take(&mut inner.state().selects);
@@ -35,7 +41,6 @@ impl Reader<'_> {
         }
         inner.state().selects = outer_selects;
         context.state.swap(&self.context.state);
-        self.advance(1);
         value
     }
 }

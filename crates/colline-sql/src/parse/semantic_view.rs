@@ -1,21 +1,40 @@
 //! Snowflake's semantic views, which are read as views whose columns are their facts, dimensions and metrics.
 
+use std::sync::Arc;
+
+use colline_graph::{KeyKind, Text};
 use rustc_hash::FxHashSet;
 
+use super::lexer::Kind;
 use super::reader::{Parsed, Reader};
 use crate::name::Name;
 use crate::span::Span;
 use crate::syntax::{
-    Alias, Body, Condition, Constraint, Create, Expr, Join, JoinKind, Joined, Path, Query, Reference, Select,
-    SelectItem, StarOf, StatementKind, Table, TableKind,
+    Alias, Body, Condition, Constraint, Create, Expr, Join, JoinKind, Joined, KeyDefinition, Path, Query, Reference,
+    Select, SelectItem, Semantics, StarOf, StatementKind, Table, TableKind, TableName,
 };
 
 struct LogicalTable {
     alias: Name,
     table: Table,
     primary_key: Vec<Path>,
-    /// The columns of its other keys.
-    unique: Vec<Path>,
+    /// The columns of each of its other keys.
+    unique: Vec<Vec<Path>>,
+}
+
+impl LogicalTable {
+    /// One that is a query has none.
+    fn name(&self) -> Option<&TableName> {
+        if let TableKind::Named(name) = &self.table.kind { Some(name) } else { None }
+    }
+}
+
+fn table_called<'t>(alias: &Name, tables: &'t [LogicalTable]) -> Option<&'t LogicalTable> {
+    tables.iter().find(|table| table.alias.matches(alias))
+}
+
+fn names(paths: &[Path]) -> Vec<Name> {
+    paths.iter().map(|path| path.last().clone()).collect()
 }
 
 /// A fact, a dimension or a metric: `table.name AS value`.
@@ -23,6 +42,7 @@ struct Member {
     name: Path,
     value: Expr,
     span: Span,
+    comment: Option<Text>,
 }
 
 impl Reader<'_> {
@@ -35,13 +55,23 @@ impl Reader<'_> {
         let tables = self.bracketed_list(Self::logical_table)?;
         let mut joins = Constraint::placed(Span::empty(self.offset()));
         let mut members = Vec::new();
+        let mut semantics = Semantics { has_fields: true, aggregates_by_table: true, ..Semantics::of("snowflake") };
         while !self.at_statement_end() {
             let start = self.index();
             if self.eat("relationships") {
-                joins.conditions = self.bracketed_list(|reader| reader.relationship(&tables))?.concat();
+                joins.conditions = self.bracketed_list(|reader| reader.relationship(&tables, &mut semantics))?.concat();
                 joins.span = self.span_since(start);
-            } else if self.eat_any(&["facts", "dimensions", "metrics"]) {
+            } else if self.eat_any(&["facts", "dimensions"]) {
                 members.extend(self.bracketed_list(Self::member)?);
+            } else if self.eat("metrics") {
+                for metric in self.bracketed_list(Self::member)? {
+                    semantics.measures.push(metric.name.last().clone());
+                    if let [alias, _] = &metric.name.parts[..] {
+                        let home = table_called(alias, &tables).and_then(LogicalTable::name);
+                        semantics.homes.push((full_name(&metric.name.parts), home.map(|name| name.slot)));
+                    }
+                    members.push(metric);
+                }
             } else {
                 self.skip();
             }
@@ -49,7 +79,13 @@ impl Reader<'_> {
         let mut select = Select { is_semantic_view: true, ..Select::default() };
         let mut from: Option<Joined> = None;
         for LogicalTable { alias, table, primary_key, unique } in tables {
-            select.excluded.extend(primary_key.iter().chain(&unique).map(|key| column_of(&alias, key)));
+            let others = unique.iter().map(|columns| (KeyKind::Unique, columns));
+            for (kind, columns) in [(KeyKind::Primary, &primary_key)].into_iter().chain(others) {
+                select.excluded.extend(columns.iter().map(|key| column_of(&alias, key)));
+                if let (TableKind::Named(name), false) = (&table.kind, columns.is_empty()) {
+                    semantics.keys.push((name.slot, KeyDefinition::stated(kind, names(columns), None)));
+                }
+            }
             match &mut from {
                 Some(from) => {
                     from.joins.push(Join::Table { kind: JoinKind::Left, table, constraint: Constraint::default() })
@@ -70,6 +106,7 @@ impl Reader<'_> {
                 aliases: vec![member.name.last().clone()],
                 ..SelectItem::placed(value, member.span)
             });
+            semantics.labels.extend(member.comment.clone().map(|comment| (member.name.last().clone(), comment)));
             values.push((name, in_logical_table(&member.value, member, &defined)));
         }
         let mut query = Query::new(Body::Select(Box::new(select)), at);
@@ -79,6 +116,7 @@ impl Reader<'_> {
             is_view: true,
             if_not_exists,
             or_replace,
+            semantics: Some(Arc::new(semantics)),
             ..Create::new(view, Some(query))
         })))
     }
@@ -103,7 +141,7 @@ impl Reader<'_> {
             if self.eat_all(&["primary", "key"]) {
                 logical.primary_key = self.bracketed_list(Self::single_name)?;
             } else if self.eat("unique") {
-                logical.unique.extend(self.bracketed_list(Self::single_name)?);
+                logical.unique.push(self.bracketed_list(Self::single_name)?);
             } else {
                 self.skip();
             }
@@ -112,10 +150,13 @@ impl Reader<'_> {
     }
 
     /// The conditions of `name AS orders (buyer) REFERENCES people (id)`. With no columns, it refers to the primary key.
-    fn relationship(&mut self, tables: &[LogicalTable]) -> Parsed<Vec<Expr>> {
+    fn relationship(&mut self, tables: &[LogicalTable], semantics: &mut Semantics) -> Parsed<Vec<Expr>> {
         self.advance(if self.peek(1) == "as" { 2 } else { 0 });
+        let is_by_range = std::cell::Cell::new(false);
         let key = |reader: &mut Self| {
-            let _ = !matches!(reader.peek(1), "," | ")") && reader.eat_any(&["asof", "between"]);
+            if !matches!(reader.peek(1), "," | ")") && reader.eat_any(&["asof", "between"]) {
+                is_by_range.set(true);
+            }
             let column = reader.single_name()?;
             reader.skip_until(|reader| reader.at(","));
             Ok(column)
@@ -127,12 +168,13 @@ impl Reader<'_> {
         let referenced = if self.at("(") {
             self.bracketed_list(key)?
         } else {
-            tables
-                .iter()
-                .find(|table| table.alias.matches(&parent))
-                .map(|table| table.primary_key.clone())
-                .unwrap_or_default()
+            table_called(&parent, tables).map(|table| table.primary_key.clone()).unwrap_or_default()
         };
+        let [from, to] = [&child, &parent].map(|alias| table_called(alias, tables).and_then(LogicalTable::name));
+        if let (Some(from), Some(to), false) = (from, to, is_by_range.get()) {
+            let key = KeyDefinition::stated(KeyKind::Foreign, names(&columns), Some((to.clone(), names(&referenced))));
+            semantics.keys.push((from.slot, key));
+        }
         self.skip_until(|reader| reader.at(","));
         Ok(columns
             .iter()
@@ -149,8 +191,13 @@ impl Reader<'_> {
         self.expect("as")?;
         let value = self.expr()?;
         let span = self.span_since(start);
+        self.skip_until(|reader| reader.at(",") || reader.at("comment"));
+        let mut comment = None;
+        if self.eat_all(&["comment", "="]) && self.kind() == Kind::String {
+            comment = Some(self.unquoted().into());
+        }
         self.skip_until(|reader| reader.at(","));
-        Ok(Member { name, value, span })
+        Ok(Member { name, value, span, comment })
     }
 
     /// `SEMANTIC_VIEW(v METRICS a DIMENSIONS b WHERE c)` reads those columns of the view.

@@ -39,6 +39,16 @@ pub(crate) struct Values {
     pub counts_day_boundaries: bool,
     /// An outer join pads with NULL, and an aggregate of no rows is NULL, not the type's zero.
     pub pads_with_nulls: bool,
+    /// `DATE_DIFF(a, b, day)` of two times counts the whole days between them.
+    pub times_differ_by_whole_days: bool,
+    /// `ISNULL(a, b)` has the type of `a`, whatever `b` is.
+    pub isnull_keeps_first_type: bool,
+    /// A cast to a DECIMAL drops the digits that do not fit, and does not round.
+    pub decimal_cast_truncates: bool,
+    /// `7.5 % 2` is 1, since both sides are made integers first.
+    pub remainder_of_integers: bool,
+    /// `STDDEV` and `VARIANCE` of one row are 0, not NULL.
+    pub one_row_varies_by_zero: bool,
 }
 
 /// What `7 / 2` is.
@@ -85,6 +95,11 @@ pub(super) const ANSI: Values = Values {
     sample_variance: true,
     counts_day_boundaries: true,
     pads_with_nulls: true,
+    times_differ_by_whole_days: false,
+    isnull_keeps_first_type: false,
+    decimal_cast_truncates: false,
+    remainder_of_integers: false,
+    one_row_varies_by_zero: false,
 };
 
 pub(super) const POSTGRES: Values = Values {
@@ -131,6 +146,7 @@ pub(super) const MYSQL: Values = Values {
 };
 
 pub(super) const TSQL: Values = Values {
+    isnull_keeps_first_type: true,
     division: Division::Truncates,
     integer_averages: true,
     integer_cast: IntegerCast::Truncates,
@@ -145,7 +161,8 @@ pub(super) const TSQL: Values = Values {
 pub(super) const SNOWFLAKE: Values =
     Values { division: Division::Exact, integer_cast: IntegerCast::Rounds, bare_decimal: Some((38, 0)), ..ANSI };
 
-pub(super) const BIGQUERY: Values = Values { bare_decimal: Some((38, 9)), ..SNOWFLAKE };
+pub(super) const BIGQUERY: Values =
+    Values { bare_decimal: Some((38, 9)), times_differ_by_whole_days: true, ..SNOWFLAKE };
 
 pub(super) const HIVE: Values = Values {
     division: Division::Exact,
@@ -169,6 +186,7 @@ pub(super) const CLICKHOUSE: Values = Values {
     extremes_skip_nulls: true,
     length_in_bytes: true,
     pads_with_nulls: false,
+    decimal_cast_truncates: true,
     ..ANSI
 };
 
@@ -177,6 +195,7 @@ pub(super) const SQLITE: Values = Values {
     null_on_zero_divisor: true,
     integer_cast: IntegerCast::Truncates,
     loose_decimals: true,
+    remainder_of_integers: true,
     plain_dates: false,
     concat_skips_nulls: true,
     like_ignores_case: true,
@@ -184,6 +203,7 @@ pub(super) const SQLITE: Values = Values {
 };
 
 pub(super) const ORACLE: Values = Values {
+    one_row_varies_by_zero: true,
     division: Division::Exact,
     integer_cast: IntegerCast::Rounds,
     plain_dates: false,

@@ -40,6 +40,15 @@ pub(crate) struct Schema {
     pub documented: Arc<[Name]>,
     /// For a view, what a write to it changes.
     pub base: Option<Arc<Base>>,
+    pub semantics: Option<Arc<SchemaSemantics>>,
+}
+
+/// What makes a view one of a BI tool or a semantic layer.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct SchemaSemantics {
+    pub platform: Text,
+    /// The names of the columns that are measures.
+    pub measures: Vec<Text>,
 }
 
 /// The stored columns that a view shows unchanged.

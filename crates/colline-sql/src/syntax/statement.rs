@@ -145,6 +145,46 @@ pub(crate) struct Create {
     pub query: Option<Query>,
     /// The query's columns go to the listed ones of the same name, not of the same position.
     pub by_name: bool,
+    /// Set if its columns are the fields of a semantic layer.
+    pub semantics: Option<std::sync::Arc<Semantics>>,
+}
+
+/// What a semantic layer's view says beyond the SELECT that stands for it.
+#[derive(Debug, Default)]
+pub(crate) struct Semantics {
+    pub platform: Text,
+    /// The SELECT is ours. The layer joins its tables only for the fields that need them, and groups as it is asked.
+    pub has_fields: bool,
+    /// Each aggregate is of the rows of the table that it reads, whichever place that has in FROM.
+    pub aggregates_by_table: bool,
+    /// The columns that are measures.
+    pub measures: Vec<Name>,
+    pub labels: Vec<(Name, Text)>,
+    /// Where each field is, in order.
+    pub spans: Vec<(Span, Text)>,
+    /// The keys that it states, each with the slot of its table.
+    pub keys: Vec<(usize, KeyDefinition)>,
+    /// Where each table has measures of its own rows: the name of each measure's value, and its table's slot.
+    pub homes: Vec<(Name, Option<usize>)>,
+}
+
+impl Semantics {
+    pub(crate) fn of(platform: &str) -> Self {
+        Self { platform: platform.into(), ..Self::default() }
+    }
+}
+
+impl KeyDefinition {
+    /// A key that a semantic layer states, and that nothing enforces.
+    pub(crate) fn stated(kind: KeyKind, columns: Vec<Name>, references: Option<(TableName, Vec<Name>)>) -> Self {
+        Self { kind, columns, references, name: None, unenforced: true, spelling: None }
+    }
+}
+
+impl StatementKind {
+    pub(crate) fn semantics(&self) -> Option<&Semantics> {
+        if let Self::Create(create) = self { create.semantics.as_deref() } else { None }
+    }
 }
 
 impl Create {
@@ -160,6 +200,7 @@ impl Create {
             elements: Vec::new(),
             query,
             by_name: false,
+            semantics: None,
         }
     }
 }

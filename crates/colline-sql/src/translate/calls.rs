@@ -55,6 +55,12 @@ impl Translator<'_> {
                 "rounds the halves of floats to even"
             }
             Caveat::OfPopulation if !values.sample_variance => "is that of the population",
+            Caveat::OfPopulation if values.one_row_varies_by_zero => "is 0 for a single row, and not NULL",
+            Caveat::TypeOfFirst
+                if values.isnull_keeps_first_type && !arguments.iter().all(|later| keeps_value_in(later, first)) =>
+            {
+                "converts its second argument to the type of its first"
+            }
             Caveat::CountsBytes if values.length_in_bytes => "counts bytes",
             Caveat::InexactMedian if !first.is(|kind| kind.is_integer() || kind == DataKind::Float) => {
                 "need not be the mean of the middle values, unless they are known to be integers or floats"
@@ -134,9 +140,7 @@ impl Translator<'_> {
                 self.check_collation(&arguments.iter().collect::<Vec<_>>())?;
                 choice(&self.extreme(name, arguments.len()), 0)
             }
-            (Writing::Remainder, [left, right], None) => {
-                self.binary(left.clone(), &BinaryOperator::Remainder, right.clone())
-            }
+            (Writing::Remainder, [left, right], None) => self.binary(left.clone(), &BinaryOperator::Mod, right.clone()),
             (Writing::QuotientOrNull | Writing::QuotientOrZero, [left, right], None) => {
                 let quotient =
                     self.exact_quotient(self.number(left.clone())?, unless_zero(self.number(right.clone())?));
@@ -197,11 +201,24 @@ impl Translator<'_> {
         };
         let template =
             Some(self.choose(["", "DATEDIFF(day, $0, $1)", "DATEDIFF($1, $0)"])).filter(|own| !own.is_empty())?;
-        Some(
-            self.exprs(&[start.clone(), end.clone()])
-                .map(|ends| Sql::atom(filled(template, &ends), Some(DataKind::Integer))),
-        )
+        Some(self.exprs(&[start.clone(), end.clone()]).and_then(|ends| {
+            if self.values().times_differ_by_whole_days && !ends.iter().all(|end| end.kind == Some(DataKind::Date)) {
+                return Err(format!(
+                    "counts the days between what may be times, and {} counts whole days where the target counts midnights",
+                    self.dialect
+                ));
+            }
+            Ok(Sql::atom(filled(template, &ends), Some(DataKind::Integer)))
+        }))
     }
+}
+
+/// Whether a value stays the same, and leaves the result's type the same, when it is converted to the type of `model`.
+fn keeps_value_in(value: &Sql, model: &Sql) -> bool {
+    let is_whole = value.is(DataKind::is_integer) && model.kind.is_none_or(DataKind::is_number);
+    let is_zero = value.text.parse::<f64>().is_ok_and(|number| number == 0.0);
+    let takes_fractions = model.kind == Some(DataKind::Float) || (model.kind == Some(DataKind::Decimal) && is_zero);
+    std::ptr::eq(value, model) || is_whole || (value.is(DataKind::is_number) && takes_fractions)
 }
 
 fn filled(template: &str, arguments: &[Sql]) -> String {

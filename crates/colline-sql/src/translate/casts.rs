@@ -20,6 +20,9 @@ impl Translator<'_> {
                 let (value, size) = (self.castable(value)?, size.map(|size| size.replace(' ', "").replace(',', ", ")));
                 let usual = self.values().bare_decimal.map(|(precision, scale)| format!("{precision}, {scale}"));
                 match size.or(usual) {
+                    _ if self.values().decimal_cast_truncates && !value.is(DataKind::is_integer) => {
+                        Err(format!("casts to {data_type}, which in {} drops digits and does not round", self.dialect))
+                    }
                     Some(size) if size.split(", ").all(|part| part.parse().is_ok_and(|digits: u8| digits <= 38)) => {
                         to(&value, &format!("DECIMAL({size})"))
                     }

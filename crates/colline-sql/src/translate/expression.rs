@@ -119,6 +119,18 @@ impl Expression {
         self.0.expr.any(&aggregates)
     }
 
+    /// If it is one aggregate of one column and nothing more: the function's name, whether it has DISTINCT, and the column.
+    pub fn plain_aggregate(&self) -> Option<(&str, bool, &ColumnRef)> {
+        match self.0.expr.unbracketed() {
+            Expr::Ref(Leaf::Piece(inner)) => inner.plain_aggregate(),
+            Expr::Call(call) if call.is_aggregate && call.inner_clauses.is_empty() && call.outer_clauses.is_empty() => {
+                let [Expr::Ref(Leaf::Column(column, _))] = &call.arguments[..] else { return None };
+                if call.window.is_some() { None } else { Some((call.name.as_str(), call.is_distinct, column)) }
+            }
+            _ => None,
+        }
+    }
+
     /// The columns that it names, each once.
     pub fn columns(&self) -> Vec<ColumnRef> {
         let mut columns = Vec::new();

@@ -58,6 +58,13 @@ impl Translator<'_> {
             }
             Remainder | Mod => {
                 let (left, right) = (self.number(left)?, self.divisor(right)?);
+                let are_whole = left.is(DataKind::is_integer) && right.is(DataKind::is_integer);
+                if *kind == Remainder && self.values().remainder_of_integers && !are_whole {
+                    return Err(format!(
+                        "uses % on what may not be integers, and {} makes them so first",
+                        self.dialect
+                    ));
+                }
                 let text = format!("MOD({}, {})", left.text, right.text);
                 Ok(Sql::choice(text, &[left, right]))
             }

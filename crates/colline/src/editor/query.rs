@@ -58,7 +58,9 @@ pub fn check_query(workspace: &Workspace, query: &str) -> CheckedQuery {
     let guarantees = Guarantees::new(project.lineage());
     let lines = Lines::new(&unit.text);
     let mut repeating_joins = Vec::new();
-    for sum in Composer::new(project.lineage(), &plans, &guarantees).repeated_sums(first_statement) {
+    for sum in
+        Composer::new(project.lineage(), &plans, &guarantees, colline_sql::Over::Sources).repeated_sums(first_statement)
+    {
         let cause = match sum.keys {
             Some(keys) => format!("the join is on {keys}, which is not known to be unique"),
             None => "the join has no equality between its sides".into(),
