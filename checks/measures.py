@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Build seeded random pipelines, and run each exported metric on their source tables in DuckDB.
+"""Build seeded random pipelines, and run each exported metric on the tables that it names in DuckDB.
 
-The data obey the declared keys, and break those that are not declared. For every metric of `export ossie`:
+The data obey the declared keys, and break those that are not declared. For every metric of `export ossie`, over
+sources or over models:
 - each group that has source rows is in the model once, with the metric's value;
 - any other group of the model is NULL, or has the metric's value for no rows.
 """
@@ -190,16 +191,15 @@ class Pipeline:
             query = f"select coalesce(t.k, d.id) as k, {value} as v from {tables}"
         self.views.append(f"create view {self.name}_m as {self.with_ctes(query)};")
 
-    def source_rows(self, tables: set[str]) -> str:
-        """Each row of these tables once, with the group of its fact as `k`."""
-        name = self.name
-        if f"{name}_fact" in tables:
-            joins = {f"{name}_ext": f"full join {name}_ext on {name}_ext.id = {name}_fact.id"}
-            others = " ".join(joins[own] for own in tables - {f"{name}_fact"})
-            return f"{name}_fact.{self.key} as k, {{}} from {name}_fact {others}"
-        (table,) = tables
-        link = {"dim": "f.dim_id = {}.id", "ext": "f.id = {}.id", "child": "f.id = {}.fact_id"}[table.split("_")[1]]
-        return f"(select min(f.{self.key}) from {name}_fact f where {link.format(table)}) as k, {{}} from {table}"
+    def source_rows(self, tables: dict[str, list[str]]) -> str:
+        """Each row of these tables once, with the group of its fact as `k`. Each table is given with its columns."""
+        facts = sorted((table for table, columns in tables.items() if "g" in columns), reverse=True)
+        if facts:
+            others = " ".join(f"full join {own} on {own}.id = {facts[0]}.id" for own in tables if own != facts[0])
+            return f"{facts[0]}.{self.key} as k, {{}} from {facts[0]} {others}"
+        ((table, columns),) = tables.items()
+        link = {"w": "f.dim_id = {}.id", "z": "f.id = {}.id", "c": "f.id = {}.fact_id"}[columns[-1]].format(table)
+        return f"(select min(f.{self.key}) from {self.name}_fact f where {link}) as k, {{}} from {table}"
 
 
 def metric_values(
@@ -210,7 +210,8 @@ def metric_values(
     groups: list[dict[Any, Any]] = []
     of_no_rows = []
     for number, aggregate in enumerate(list(formula.find_all(exp.Sum, exp.Count, exp.Avg, exp.Min))):
-        rows = pipeline.source_rows({column.table for column in aggregate.find_all(exp.Column)} or set(datasets))
+        tables = {column.table for column in aggregate.find_all(exp.Column)} or set(datasets)
+        rows = pipeline.source_rows({table: database.sql(f"from {table}").columns for table in sorted(tables)})
         groups.append(dict(database.sql(f"select {rows.format(aggregate.sql('duckdb'))} group by 1").fetchall()))
         of_no_rows.append(0 if isinstance(aggregate, exp.Count) else None)
         aggregate.replace(sqlglot.parse_one(f"CAST(${number + 1} AS DOUBLE)", "duckdb"))
@@ -249,6 +250,7 @@ def main() -> None:
     parser.add_argument("colline")
     parser.add_argument("--pipelines", type=int, default=1500)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--over", choices=["sources", "models"], default="sources")
     options = parser.parse_args()
     pipelines = {f"p{n}": Pipeline(f"p{n}", random.Random(f"{options.seed} {n}")) for n in range(options.pipelines)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -260,6 +262,7 @@ def main() -> None:
         ]
         Path(scratch, "definitions.yml").write_text(yaml.safe_dump({"terms": terms}))
         command = [options.colline, "export", "ossie", scratch, "--dialect", "duckdb", "--ossie-version", "0.2.0.dev0"]
+        command += ["--over", options.over]
         exported = subprocess.run(command, capture_output=True, check=True, text=True).stdout
     metrics = yaml.load(exported, yaml.CSafeLoader)["metrics"]
     database = duckdb.connect(config={"threads": 1})

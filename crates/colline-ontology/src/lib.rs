@@ -10,9 +10,10 @@ mod term;
 use std::fmt;
 
 pub use derive::derive;
-pub use export::{Exported, Format, OssieVersion, export, is_absolute_iri};
+pub use export::{Exported, Format, OssieVersion, export, is_absolute_iri, suggested_definitions};
 pub use ontology::{
-    Cardinality, Confidence, Entity, EntityKey, Evidence, Measure, Ontology, Relationship, Rule, Unsafe,
+    Cardinality, Confidence, Entity, EntityKey, Evidence, Measure, Ontology, Reference, Relationship, Rule,
+    SameFormula, Unsafe,
 };
 pub use read::{FileKind, IcebergTable, built_in_packs};
 use serde::Serialize;
@@ -25,6 +26,11 @@ pub struct Declarations {
     /// What the IRIs of the OWL export start with.
     pub iri: Option<String>,
     pub files: Vec<File>,
+    /// A measure's formula is of the tables that its aggregates read, and not of the sources behind those.
+    pub is_over_models: bool,
+    pub wants_suggestions: bool,
+    /// A column that has one of these, or shows one that does, is no dimension of an export.
+    pub sensitive_tags: Vec<String>,
 }
 
 pub struct File {

@@ -1,6 +1,6 @@
 //! What is derived. It serialises as `colline ontology --format json` prints it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use colline_graph::{Column, ColumnRef, Text};
 use colline_sql::Expression;
@@ -15,14 +15,22 @@ pub struct Ontology {
     pub iri: String,
     pub entities: Vec<Entity>,
     pub relationships: Vec<Relationship>,
+    /// The foreign keys that are no relationship, since they have several columns or lead to no entity.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<Reference>,
     pub measures: Vec<Measure>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub same_formulas: Vec<SameFormula>,
+    /// Drafts of terms, if they were asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<Term>,
     /// Those that are neither a measure's nor an entity's own.
     pub terms: Vec<Term>,
     /// The packs that match.
     pub packs: Vec<String>,
     pub rules: Vec<Rule>,
     pub warnings: Vec<Finding>,
-    /// Those that hold an entity or that a measure reads, by id.
+    /// Those that hold an entity, have a key or a relationship, or are read by a measure, by id.
     #[serde(skip)]
     pub(crate) relations: BTreeMap<Text, Relation>,
     #[serde(skip)]
@@ -66,6 +74,24 @@ pub struct Relationship {
     pub tested: bool,
     pub confidence: Confidence,
     pub evidence: Vec<Evidence>,
+}
+
+/// That some columns of one table refer to some of another.
+#[derive(Serialize)]
+pub struct Reference {
+    pub from: Text,
+    pub from_columns: Vec<Text>,
+    pub to: Text,
+    pub to_columns: Vec<Text>,
+    pub confidence: Confidence,
+    pub evidence: Vec<Evidence>,
+}
+
+/// One formula that semantic layers have under several names.
+#[derive(Serialize)]
+pub struct SameFormula {
+    pub formula: String,
+    pub metrics: Vec<ColumnRef>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -145,8 +171,14 @@ pub(crate) struct Relation {
     /// Those whose name is in lower case and must be quoted to stay so.
     pub quoted_in_lower_case: Vec<Text>,
     /// Only keys that are known to be unique are among these two.
-    pub primary_key: Option<Text>,
-    pub unique_keys: Vec<Text>,
+    pub primary_key: Vec<Text>,
+    pub unique_keys: Vec<Vec<Text>>,
+    /// It has a key of several columns or is in a relationship, so an export has it even with no entity and no measure.
+    pub is_keyed: bool,
+    /// Each column that is no dimension, with the tag that it shows.
+    pub sensitive: BTreeMap<Text, String>,
+    /// The columns that some key, relationship or measure names.
+    pub named: BTreeSet<Text>,
     /// A column that is never NULL.
     pub counted_by: Option<Text>,
 }
@@ -154,6 +186,23 @@ pub(crate) struct Relation {
 impl Ontology {
     pub fn violations(&self) -> impl Iterator<Item = (&'static str, &Finding)> {
         self.rules.iter().flat_map(|rule| rule.violations.iter().map(|violation| (rule.name, violation)))
+    }
+}
+
+impl Reference {
+    pub(crate) fn new(
+        (from, from_columns): (Text, Vec<Text>),
+        (to, to_columns): (Text, Vec<Text>),
+        evidence: Evidence,
+    ) -> Self {
+        Self { from, from_columns, to, to_columns, confidence: evidence.confidence, evidence: vec![evidence] }
+    }
+}
+
+impl Relation {
+    pub(crate) fn has_key(&self, columns: &[Text]) -> bool {
+        let mut keys = self.unique_keys.iter().chain([&self.primary_key]);
+        keys.any(|key| key.len() == columns.len() && key.iter().all(|column| columns.contains(column)))
     }
 }
 

@@ -24,6 +24,9 @@ pub struct Term {
     /// As they are written.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<Placed>,
+    /// What a measure is, in SQL, where no column holds it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formula: Option<Placed>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub filters: Vec<Placed>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +71,7 @@ pub enum Origin {
     Vocabulary,
     Ossie,
     Pack,
+    SemanticLayer,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -85,6 +89,13 @@ pub struct Owner {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
+}
+
+impl Origin {
+    /// Whether someone wrote the term for the ontology, and so expects it in an export.
+    pub(crate) fn is_authored(self) -> bool {
+        !matches!(self, Self::Pack | Self::SemanticLayer)
+    }
 }
 
 impl Status {

@@ -63,6 +63,25 @@ pub struct OntologyConfig {
     pub vocabularies: Vec<PathBuf>,
     /// Built-in packs by name, and files. Without it, all that are built in.
     pub packs: Option<Vec<PathBuf>>,
+    /// The tables that measures are written over.
+    pub over: MeasuresOver,
+    /// The tags of the columns that are no dimensions. Without it, the usual ones.
+    pub sensitive: Option<Vec<String>>,
+    /// Only a command asks for drafts of terms.
+    #[serde(skip)]
+    pub wants_suggestions: bool,
+}
+
+/// The tables that a measure's formula is written over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MeasuresOver {
+    /// Those that no SQL builds.
+    #[default]
+    Sources,
+    /// The stored tables that its aggregates read, however those are built.
+    Models,
 }
 
 impl Config {

@@ -30,7 +30,7 @@ pub use colline_dbt::{
 };
 pub use colline_estate::{BATCH_BREAK, seed_file, settings_of_columns};
 pub use colline_sql::Depth;
-pub use config::{Config, OntologyConfig};
+pub use config::{Config, MeasuresOver, OntologyConfig};
 pub use error::Error;
 pub use files::real_path;
 pub use git::{Revision, repository_top};

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use colline_ontology::{Declarations, File, FileKind, Ontology, built_in_packs};
 
-use crate::config::OntologyConfig;
+use crate::config::{MeasuresOver, OntologyConfig};
 use crate::discover::{Discovery, own_files};
 use crate::{Analysis, Error, read_text};
+
+const SENSITIVE_TAGS: [&str; 7] = ["pii", "phi", "pci", "contains_pii", "sensitive", "confidential", "restricted"];
 
 /// A file that declares terms or keys.
 pub(crate) struct Declared {
@@ -78,7 +80,14 @@ impl Analysis {
             }
         }
         files.extend(built_in.into_iter().map(|(_, file)| file).filter(|_| config.packs.is_none()));
-        let declarations = Declarations { project, iri: config.iri.clone(), files };
+        let declarations = Declarations {
+            project,
+            iri: config.iri.clone(),
+            files,
+            is_over_models: config.over == MeasuresOver::Models,
+            wants_suggestions: config.wants_suggestions,
+            sensitive_tags: config.sensitive.clone().unwrap_or_else(|| SENSITIVE_TAGS.map(Into::into).into()),
+        };
         colline_ontology::derive(&self.lineage, &self.plans, &declarations)
             .map_err(|faults| Error::Declarations(faults.iter().map(ToString::to_string).collect()))
     }

@@ -188,7 +188,37 @@ impl Reader<'_, '_, '_> {
         let by_name: IndexMap<_, Entry> = joins.map(|entry| (entry.1.text_of("name"), entry)).collect();
         for join in by_name.into_values() {
             let condition = self.sql_of(join);
+            if let Some(condition) = &condition {
+                self.add_key(join.1, condition);
+            }
             self.definitions.views[cube.id].joins.extend(condition);
+        }
+    }
+
+    /// A join states a foreign key if it only equates two dimensions, or the columns of two.
+    fn add_key(&mut self, join: &Tree, condition: &Sql) {
+        let own = self.cube.id;
+        let (mut ends, mut between) = (Vec::new(), String::new());
+        let mut pieces = condition.0.iter();
+        while let Some(piece) = pieces.next() {
+            match piece {
+                Piece::Field(view, name, _) => ends.push((*view, name.clone())),
+                Piece::Theirs(text, _) => between += text,
+                Piece::Source(_) if let Some(Piece::Theirs(text, _)) = pieces.next() => {
+                    let path = text.trim_start_matches('.');
+                    let (column, rest) =
+                        path.split_at(path.find(|letter| !is_word_letter(letter)).unwrap_or(path.len()));
+                    ends.extend(self.cube.dimension_of(column).map(|name| (own, name.to_owned())));
+                    between += rest;
+                }
+                _ => return,
+            }
+        }
+        let relationship = join.text_of("relationship").unwrap_or_default().replace('_', "").to_lowercase();
+        let is_to_many = ["onetomany", "hasmany"].contains(&relationship.as_str());
+        ends.sort_by_key(|(view, _)| (*view == own) == is_to_many);
+        if let ([(many, field), (one, target)], "=") = (&ends[..], between.trim()) {
+            self.definitions.views[*many].keys.push(ViewKey::foreign(vec![field.clone()], *one, vec![target.clone()]));
         }
     }
 

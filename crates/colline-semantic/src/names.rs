@@ -30,7 +30,10 @@ pub(crate) fn distinct(named: &[(&[String], &str)]) -> Vec<Vec<String>> {
                 let telling =
                     words(*position).into_iter().filter(|word| counts[word] < group.len() && !word.is_empty());
                 let last = names[*position].len() - 1;
-                names[*position].splice(last..last, telling.map(|word| word.replace('.', "_")));
+                names[*position].splice(
+                    last..last,
+                    telling.map(|word| word.split('.').find(|part| !part.is_empty()).unwrap_or_default().to_owned()),
+                );
             }
         }
     }

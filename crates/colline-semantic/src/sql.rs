@@ -39,6 +39,8 @@ pub(crate) enum Piece {
     Rows(ViewId),
     /// The name of a view or of a query, as a table.
     View(ViewId),
+    /// A table that stands for one which no input defines.
+    UnknownTable,
 }
 
 impl At {

@@ -77,6 +77,9 @@ impl<'c> Content<'c> {
         let exposure = |exposure: &Exposure| model::Exposure {
             name: exposure.name.to_string(),
             tables: exposure.tables.iter().map(Text::to_string).collect(),
+            columns: (exposure.columns.chunk_by(|a, b| a.table == b.table))
+                .map(|used| (used[0].table.to_string(), used.iter().map(|it| it.column.to_string()).collect()))
+                .collect(),
         };
         let diagnostics = lineage.diagnostics();
         Header {

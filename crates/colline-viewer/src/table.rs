@@ -228,7 +228,9 @@ impl<'r, 'g> Tables<'r, 'g> {
             TableDetails {
                 columns: columns.iter().enumerate().map(column).collect(),
                 description: node.and_then(|node| node.description.as_deref()).map(Into::into),
-                materialized: node.and_then(|node| node.materialized.as_deref()).map(Into::into),
+                materialized: node
+                    .and_then(|node| node.materialized.as_deref().or(node.platform.as_deref()))
+                    .map(Into::into),
                 is_model: node.is_some_and(|node| node.dbt.is_some()),
                 is_temporary: node.is_some_and(|node| node.temporary),
                 tags: node.iter().flat_map(|node| &node.tags).map(Text::to_string).collect(),

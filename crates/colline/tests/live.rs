@@ -92,3 +92,25 @@ fn a_server_that_never_answers_and_a_missing_file_cost_only_the_catalog() {
         "cannot read",
     );
 }
+
+#[test]
+#[ignore = "needs psql, and a server of its own in COLLINE_TEST_POSTGRES"]
+fn a_key_of_postgres_covers_its_partitions_but_not_its_heirs() {
+    let url = new_postgres_database("heirs");
+    let definitions = "
+        create table part (id int primary key) partition by range (id);
+        create table part_1 partition of part for values from (0) to (10);
+        create table child (id int primary key, part_id int references part (id));
+        create table base (id int primary key);
+        create table heir () inherits (base);
+        create table fact (id int primary key, base_id int not null references base (id), amount int);";
+    psql("heirs", definitions);
+    let sql = "create table totals as select sum(f.amount) as total from fact f join base b on b.id = f.base_id;
+        create view all_parts as select c.id from child c, part, part_1;";
+    let terms = "terms: [{name: Total, definition: A sum., kind: measure, columns: [totals.total]}]";
+    let folder = support::folder_of(&[("q.sql", sql), ("definitions.yml", terms)]);
+    let ontology = support::colline(folder.path(), &format!("ontology --format json --connect {url}"), "").json();
+    assert_eq!(ontology["measures"][0]["unsafe"]["rule"], "R2");
+    let of_child = ontology["relationships"].as_array().unwrap().iter().filter(|it| it["from"]["table"] == "child");
+    assert_eq!(of_child.map(|it| &it["to"]["table"]).collect::<Vec<_>>(), ["part"]);
+}

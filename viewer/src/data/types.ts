@@ -80,7 +80,11 @@ namespace?: string, file: string | null, line: number | null, };
 
 export type Diagnostic = { message: string, detail: string | null, file: string | null, line: number | null, };
 
-export type Exposure = { name: string, tables: Array<string>, };
+export type Exposure = { name: string, tables: Array<string>,
+/**
+ * The names of the columns that it uses, by table. It may use any column of a table that is not here.
+ */
+columns: Array<[string, Array<string>]>, };
 
 /**
  * What kind of edge a hop is.

@@ -53,14 +53,23 @@ export function impactOf(project: Project, subject: Place): Impact {
     ...(subject.port === 0 ? [subject.table, ...rows] : rows).flatMap((table) => project.details(table).columnTests),
     ...[subject, ...values].flatMap((place) => project.column(place)?.tests ?? []),
   ];
+  const mayUse = [...new Map(unread.map((found) => [found.job, found])).values()];
+  // A field that breaks fails alone. Any other fault, or code that was not read, can take a whole view with it.
+  const failing = [...breaks.filter(({ uses }) => uses.some((use) => use !== "value")), ...alsoFail, ...mayUse];
+  const wholly = subject.port === 0 ? [subject.table, ...rows] : rows;
+  const lost = new Set([...wholly.map(({ id }) => id), ...failing.map(({ output }) => output)]);
+  const changed = new Set([subject, ...values].map((it) => JSON.stringify([it.table.id, project.columnName(it)])));
+  const isReached = ({ tables, columns }: Exposure): boolean =>
+    touched.some(({ id }) => tables.includes(id) && columns.every(([table]) => table !== id)) ||
+    columns.some(([id, names]) => lost.has(id) || names.some((name) => changed.has(JSON.stringify([id, name]))));
   return {
     breaks,
     alsoFail,
-    mayUse: [...new Map(unread.map((found) => [found.job, found])).values()],
+    mayUse,
     values,
     rows,
     tests: [...new Map(tests.map((test) => [test.id, test])).values()].sort((a, b) => a.id - b.id),
-    exposures: project.header.exposures.filter(({ tables }) => touched.some(({ id }) => tables.includes(id))),
+    exposures: project.header.exposures.filter(isReached),
     tables: [...new Set(all.map((stop) => stop.table))],
   };
 }

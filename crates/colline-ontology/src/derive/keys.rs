@@ -80,7 +80,11 @@ pub(super) fn declared(context: &Context) -> Keys {
     keys
 }
 
-fn uniqueness(context: &Context, table: &colline_graph::Text, column: &colline_graph::Text) -> Vec<Evidence> {
+pub(super) fn uniqueness(
+    context: &Context,
+    table: &colline_graph::Text,
+    column: &colline_graph::Text,
+) -> Vec<Evidence> {
     let own = context
         .guarantees
         .of(table)

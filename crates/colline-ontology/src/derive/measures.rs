@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use colline_graph::resolve::{Direction, Route, Via};
 use colline_graph::{ColumnRef, Subject, Verification};
-use colline_sql::Composed;
+use colline_sql::{Composed, Expression, Over};
 
 use super::entities::{holders, position};
 use super::rules::several_formulas;
@@ -18,7 +18,9 @@ impl Measure {
         let evidence = match term.origin {
             Origin::Pack => Evidence::inferred("pack", format!("the pack's term {}", term.name), term.place.clone()),
             Origin::Ossie => Evidence::declared("ossie", format!("the Ossie metric {}", term.name), term.place.clone()),
-            _ => Evidence::declared("term", format!("the term {}", term.name), term.place.clone()),
+            Origin::Definitions | Origin::Vocabulary | Origin::SemanticLayer => {
+                Evidence::declared("term", format!("the term {}", term.name), term.place.clone())
+            }
         };
         Self {
             name: Some(snake(&term.name)).filter(|name| !name.is_empty()).unwrap_or("measure".into()),
@@ -66,6 +68,9 @@ fn confirmed_edges(context: &Context, columns: &[ColumnRef]) -> Option<usize> {
 
 pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &Bound) -> Measure {
     let mut measure = Measure { columns: columns.clone(), ..Measure::new(term.clone()) };
+    if let Some(formula) = &term.formula {
+        return of_formula(context, measure, &formula.text);
+    }
     if let Some(count) = confirmed_edges(context, columns)
         && measure.confidence == Confidence::Declared
         && several_formulas(context, bound).is_none()
@@ -79,8 +84,9 @@ pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &B
             place: Place::default(),
         });
     }
+    let composer = if context.over == Over::Models { &context.over_models } else { &context.composer };
     let mut all: Vec<(&ColumnRef, Composed)> =
-        columns.iter().map(|column| (column, context.composer.compose(column))).collect();
+        columns.iter().map(|column| (column, composer.compose(column))).collect();
     let Some(wants_aggregate) = all.first().map(|(_, first)| first.is_aggregate) else {
         return measure.with_fault("it is bound to no column that exists");
     };
@@ -93,7 +99,10 @@ pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &B
     let fault = composed.fault.map(|fault| Unsafe {
         rule: fault.rule,
         reason: format!("{} {}", context.names.of(&fault.table), fault.reason),
-        place: context.place_of(&fault.table),
+        place: match fault.place {
+            Some((file, line)) => Place { file: file.as_deref().map(Into::into), line: Some(line) },
+            None => context.place_of(&fault.table),
+        },
     });
     let measure = Measure {
         composed_from: Some(column.clone()),
@@ -107,8 +116,29 @@ pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &B
     };
     if measure.fault.is_none() && measure.expression.is_none() {
         measure.with_fault("its formula is too long to use")
+    } else if measure.fault.is_none() && measure.formula.as_deref().is_some_and(super::layers::is_in_own_way) {
+        measure.with_fault("its tool computes it in a way that is not SQL")
     } else {
         measure
+    }
+}
+
+/// A measure that its term gives a formula, which is of all the rows of its tables.
+fn of_formula(context: &Context, measure: Measure, formula: &str) -> Measure {
+    let dialect = context.lineage.metadata().and_then(|metadata| metadata.dialect.as_deref()?.parse().ok());
+    let resolve = |parts: &[&str]| {
+        let column = super::terms::column(context, &parts.join("."), true)?;
+        let data_type = context.tables.column(&column.table, &column.column).and_then(|own| own.data_type.clone());
+        Ok(Expression::column(column, data_type.as_deref()))
+    };
+    let measure = Measure { formula: Some(formula.into()), ..measure };
+    match Expression::parse(formula, dialect.unwrap_or_default(), &resolve) {
+        Ok(expression) => {
+            let tables: BTreeSet<_> = expression.columns().into_iter().map(|column| column.table).collect();
+            let sources = tables.into_iter().collect();
+            Measure { aggregate: expression.has_aggregate(), sources, expression: Some(expression), ..measure }
+        }
+        Err(cause) => measure.with_fault(format!("its formula cannot be read: {cause}")),
     }
 }
 
@@ -127,7 +157,9 @@ pub(super) fn name_and_link(measures: &mut [Measure], entities: &[Entity]) {
         };
         let found = match (measure.term.grain.as_deref().and_then(entity_of_grain), &measure.sources[..]) {
             (Some(grain), _) => of_grain(grain),
-            (None, [only]) if measure.columns.is_empty() => holders.get(only).copied(),
+            (None, [only]) if measure.columns.is_empty() || measure.term.origin == Origin::SemanticLayer => {
+                holders.get(only).copied()
+            }
             (None, _) => measure.columns.iter().find_map(|column| holders.get(&column.table).copied()),
         };
         (measure.name, measure.entity) = (name, found.map(|at| entities[at].name.clone()));

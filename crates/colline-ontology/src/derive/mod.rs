@@ -3,17 +3,19 @@
 mod authored;
 mod entities;
 mod keys;
+mod layers;
 mod measures;
 mod packs;
 mod relations;
 mod relationships;
 mod rules;
+mod suggest;
 mod tables;
 mod terms;
 
 use colline_graph::query::ShortNames;
 use colline_graph::{ColumnRef, Finder, Guarantees, Lineage, Resolver, Text};
-use colline_sql::{Composer, Plans};
+use colline_sql::{Composer, Over, Plans};
 
 use self::tables::Tables;
 use crate::{Confidence, Declarations, Evidence, Finding, Ontology, Place, Term, TermKind};
@@ -29,7 +31,12 @@ struct Context<'a> {
     guarantees: &'a Guarantees<'a>,
     /// The evidence for the guarantees that are not the graph's own.
     stated: &'a [Evidence],
+    /// Over sources.
     composer: Composer<'a>,
+    over_models: Composer<'a>,
+    /// Which of the two gives the measures their formulas.
+    over: Over,
+    plans: &'a Plans,
 }
 
 /// A term, and those of its columns that exist.
@@ -53,30 +60,42 @@ pub fn derive(lineage: &Lineage, plans: &Plans, declarations: &Declarations) -> 
     let mut warnings = std::mem::take(&mut read.warnings);
     let mut guarantees = Guarantees::new(lineage);
     let mut tables = Tables::new(lineage, plans);
-    let stated = tables.add_declared(&read.iceberg, &mut read.models, &mut guarantees, &mut warnings);
+    let mut stated = tables.add_declared(&read.iceberg, &mut read.models, &mut guarantees, &mut warnings);
+    let mut of_layers = layers::Stated::find(lineage, plans, &tables, &mut guarantees, &mut stated);
+    for parent in plans.parents_of_heirs() {
+        guarantees.forget_keys(parent);
+    }
     let context = Context {
         lineage,
         tables: &tables,
-        finder: Finder::new(lineage, tables.all()),
+        finder: Finder::new(lineage, tables.with_views_of_tools()),
         resolver: Resolver::new(lineage),
         has_verified_edges: lineage.edges().iter().any(|edge| edge.verification.is_some()),
         names: ShortNames::new(lineage),
         guarantees: &guarantees,
         stated: &stated,
-        composer: Composer::new(lineage, plans, &guarantees, colline_sql::Over::Sources),
+        composer: Composer::new(lineage, plans, &guarantees, Over::Sources),
+        over_models: Composer::new(lineage, plans, &guarantees, Over::Models),
+        over: if declarations.is_over_models { Over::Models } else { Over::Sources },
+        plans,
     };
 
     let mut keys = keys::declared(&context);
+    of_layers.name_entities(&context, &mut keys);
     let (mut terms, unbound) = terms::bind(&context, read.terms, read.vocabulary, &keys, &mut warnings);
     let (packs, mut links) = packs::bind(&context, &read.packs, &mut terms);
     keys::add_named(&context, &mut keys, &terms, &mut warnings);
     let mut entities = entities::of_keys(&context, &keys);
     links.extend(authored::links(&context, &read.models, &mut warnings));
-    let relationships = relationships::derive(&context, &entities, links);
+    links.append(&mut of_layers.links);
+    let (relationships, references) = relationships::derive(&context, &entities, links, of_layers.references);
     let mut measures: Vec<_> = (terms.iter().filter(|bound| bound.term.kind == Some(TermKind::Measure)))
         .map(|bound| measures::of_term(&context, bound))
         .collect();
-    let rules = rules::check(&context, &terms, &keys, unbound);
+    let mut rules = rules::check(&context, &terms, &keys, unbound);
+    let metrics = layers::metrics(&context);
+    rules.extend(layers::agreement(&context, &metrics));
+    measures.extend(layers::measures(&context, &metrics, &terms));
     measures.extend(authored::measures(&context, &read.models, &mut warnings));
     measures::name_and_link(&mut measures, &entities);
     let terms = entities::describe(&mut entities, terms, &keys);
@@ -87,7 +106,17 @@ pub fn derive(lineage: &Lineage, plans: &Plans, declarations: &Declarations) -> 
     Ok(Ontology {
         name: declarations.project.clone(),
         iri: declarations.iri.clone().unwrap_or_else(|| crate::export::project_iri(&declarations.project)),
-        relations: relations::for_exports(&context, plans, &entities, &measures),
+        relations: relations::for_exports(
+            &context,
+            &entities,
+            &relationships,
+            &references,
+            &measures,
+            &declarations.sensitive_tags,
+        ),
+        same_formulas: layers::same_formulas(&metrics),
+        suggestions: if declarations.wants_suggestions { suggest::terms(&context, &measures) } else { Vec::new() },
+        references,
         entities,
         relationships,
         measures,

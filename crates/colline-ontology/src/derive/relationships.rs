@@ -7,12 +7,18 @@ use colline_graph::{ColumnRef, Promise};
 use super::entities::holders;
 use super::keys::evidence_of;
 use super::{Context, Link};
-use crate::{Cardinality, Confidence, Entity, Evidence, Relationship};
+use crate::{Cardinality, Confidence, Entity, Evidence, Reference, Relationship};
 
 /// A relationship lists at most this many of the joins that show it.
 const MAX_JOINS: usize = 5;
 
-pub(super) fn derive(context: &Context, entities: &[Entity], given: Vec<Link>) -> Vec<Relationship> {
+/// `references` are those of several columns that are known so far.
+pub(super) fn derive(
+    context: &Context,
+    entities: &[Entity],
+    given: Vec<Link>,
+    mut references: Vec<Reference>,
+) -> (Vec<Relationship>, Vec<Reference>) {
     let holders = holders(entities);
     let keys: BTreeMap<&ColumnRef, usize> = entities
         .iter()
@@ -46,6 +52,16 @@ pub(super) fn derive(context: &Context, entities: &[Entity], given: Vec<Link>) -
             own.push(evidence);
         }
     }
+    references.splice(..0, of_several_columns(context));
+    for ((from, to), evidence) in
+        found.iter().filter(|((_, to), _)| !keys.contains_key(to) && !holders.contains_key(&to.table))
+    {
+        let end = |column: &ColumnRef| (column.table.clone(), vec![column.column.clone()]);
+        references.extend(evidence.first().map(|first| Reference::new(end(from), end(to), first.clone())));
+    }
+    let ends = |own: &Reference| (own.from.clone(), own.from_columns.clone(), own.to.clone(), own.to_columns.clone());
+    references.sort_by_cached_key(ends);
+    references.dedup_by_key(|own| ends(own));
     let relationship = |((from, to), mut evidence): ((ColumnRef, ColumnRef), Vec<Evidence>)| {
         evidence.extend(context.counted(&from, Some(&to)));
         let target = keys.get(&to).or(holders.get(&to.table))?;
@@ -61,7 +77,24 @@ pub(super) fn derive(context: &Context, entities: &[Entity], given: Vec<Link>) -
             evidence,
         })
     };
-    found.into_iter().filter_map(relationship).collect()
+    (found.into_iter().filter_map(relationship).collect(), references)
+}
+
+fn of_several_columns(context: &Context) -> Vec<Reference> {
+    let mut references = Vec::new();
+    for node in context.tables.all().filter(|node| !node.temporary) {
+        for guarantee in context.guarantees.of(&node.id).iter().filter(|own| own.columns.len() > 1) {
+            if let Promise::References(table, targets) = &guarantee.promise {
+                let evidence = evidence_of(context, &node.id, guarantee);
+                references.push(Reference::new(
+                    (node.id.clone(), guarantee.columns.clone()),
+                    (table.clone(), targets.clone()),
+                    evidence,
+                ));
+            }
+        }
+    }
+    references
 }
 
 fn declared<'c>(context: &'c Context) -> impl Iterator<Item = Link> + 'c {

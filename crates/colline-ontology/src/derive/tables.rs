@@ -34,7 +34,12 @@ impl<'a> Tables<'a> {
         tables
     }
 
+    /// Those that hold rows. A tool's view holds none, so its keys count for the table under it.
     pub(super) fn all(&self) -> impl Iterator<Item = &Node> {
+        self.with_views_of_tools().filter(|node| node.platform.is_none())
+    }
+
+    pub(super) fn with_views_of_tools(&self) -> impl Iterator<Item = &Node> {
         self.by_id.values().map(|node| &**node)
     }
 

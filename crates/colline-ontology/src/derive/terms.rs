@@ -33,7 +33,8 @@ pub(super) fn bind(
                     .map(|name| term.place_of(name).says(format!("the {field} term {} is not defined", name.text))),
             );
         }
-        if term.columns.is_empty() && matches!(term.status, Status::Agreed | Status::Approved) {
+        if term.columns.is_empty() && term.formula.is_none() && matches!(term.status, Status::Agreed | Status::Approved)
+        {
             warnings.push(term.place.says(format!(
                 "{} is {}, but is bound to no column",
                 term.name,
@@ -58,7 +59,7 @@ pub(super) fn bind(
     (terms.into_iter().map(bind).collect(), unbound)
 }
 
-fn column(context: &Context, name: &str, suggests: bool) -> Result<ColumnRef, String> {
+pub(super) fn column(context: &Context, name: &str, suggests: bool) -> Result<ColumnRef, String> {
     let found = match context.finder.find(name) {
         Err(NameError::Unknown { .. }) if suggests || !name.contains('.') => context.lineage.find(name),
         found => found,

@@ -1,6 +1,7 @@
 //! What the three semantic layers share: their tables, the relationships that they can hold, and their metrics.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use colline_graph::{ColumnRef, Text, name_parts};
 use colline_sql::{Names, Target};
@@ -9,7 +10,7 @@ use super::Omissions;
 use super::identifiers::Speller;
 use crate::naming::{DistinctNames, snake};
 use crate::ontology::Relation;
-use crate::{Measure, Ontology, Relationship, Term};
+use crate::{Confidence, Measure, Ontology, Reference, Relationship, Term};
 
 pub(super) struct Layer<'o> {
     pub ontology: &'o Ontology,
@@ -72,8 +73,11 @@ impl<'o> Layer<'o> {
     ) -> Self {
         let read: BTreeSet<&Text> =
             measures.iter().flat_map(|measure| &measure.sources).chain(joined.iter().copied()).collect();
-        let relations: Vec<_> =
-            ontology.relations.iter().filter(|(id, own)| own.entity.is_some() || read.contains(id)).collect();
+        let relations: Vec<_> = ontology
+            .relations
+            .iter()
+            .filter(|(id, own)| own.entity.is_some() || own.is_keyed || read.contains(id))
+            .collect();
         let ending = |relation: &Relation, count: usize| {
             let all = name_parts(&relation.name);
             let words: Vec<String> =
@@ -95,31 +99,36 @@ impl<'o> Layer<'o> {
         self.speller.name(column, is_exact)
     }
 
-    /// Those between two of its tables whose target is a key, surest first.
-    pub(super) fn relationships_to_keys(&self, omissions: &mut Omissions) -> Vec<&'o Relationship> {
-        let is_written = |relationship: &&Relationship| {
-            let Some(target) =
-                self.tables.get(&relationship.to.table).filter(|_| self.tables.contains_key(&relationship.from.table))
-            else {
-                return false;
+    /// The columns, as a list between brackets would have them.
+    pub(super) fn columns(&self, table: &str, columns: &[Text]) -> String {
+        columns.iter().map(|column| self.column(table, column)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether a column may be a dimension. One that may not is listed.
+    pub(super) fn may_show(&self, table: &Text, column: &Text, omissions: &mut Omissions) -> bool {
+        let Some(tag) = self.tables[table].relation.sensitive.get(column) else { return true };
+        omissions.other(format!("dimension {table}.{column}"), &format!("it shows values that are tagged {tag}"));
+        false
+    }
+
+    /// The relationships and references whose target is a key, surest first.
+    pub(super) fn joins_to_keys(&self, omissions: &mut Omissions) -> Vec<Join<'o>> {
+        let relationships = self.ontology.relationships.iter().map(|own| (Join::from(own), own.cardinality.is_some()));
+        let mut written = Vec::new();
+        for (join, is_unique) in relationships.chain(self.ontology.references.iter().map(|own| (own.into(), true))) {
+            let reason = match self.tables.get(join.to) {
+                _ if join.from == join.to => "it is from a table to itself",
+                _ if !is_unique => "its target is not known to be unique",
+                Some(target) if !target.relation.has_key(join.to_columns) => "its target is not a key",
+                Some(_) if self.tables.contains_key(join.from) => {
+                    written.push(join);
+                    continue;
+                }
+                _ => "one of its tables is temporary, or is no input",
             };
-            let is_key = target
-                .relation
-                .primary_key
-                .iter()
-                .chain(&target.relation.unique_keys)
-                .any(|key| *key == relationship.to.column);
-            let reason = match () {
-                () if relationship.from.table == relationship.to.table => "it is from a table to itself",
-                () if relationship.cardinality.is_none() => "its target is not known to be unique",
-                () if !is_key => "its target is not a key",
-                () => return true,
-            };
-            omissions.other(described(relationship), reason);
-            false
-        };
-        let mut written: Vec<&Relationship> = self.ontology.relationships.iter().filter(is_written).collect();
-        written.sort_by_key(|relationship| std::cmp::Reverse(relationship.confidence));
+            omissions.other(join, reason);
+        }
+        written.sort_by_key(|join| std::cmp::Reverse(join.confidence));
         written
     }
 
@@ -148,9 +157,37 @@ pub(super) fn word(name: &str) -> String {
     Some(if is_word { name.into() } else { snake(name) }).filter(|word: &String| !word.is_empty()).unwrap_or("t".into())
 }
 
-pub(super) fn described(relationship: &Relationship) -> String {
-    let Relationship { from, to, .. } = relationship;
-    format!("relationship {}.{} -> {}.{}", from.table, from.column, to.table, to.column)
+/// A relationship or a reference.
+#[derive(Clone, Copy)]
+pub(super) struct Join<'o> {
+    pub from: &'o Text,
+    pub from_columns: &'o [Text],
+    pub to: &'o Text,
+    pub to_columns: &'o [Text],
+    confidence: Confidence,
+}
+
+impl<'o> From<&'o Relationship> for Join<'o> {
+    fn from(Relationship { from, to, confidence, .. }: &'o Relationship) -> Self {
+        let [from_columns, to_columns] = [from, to].map(|end| std::slice::from_ref(&end.column));
+        Self { from: &from.table, from_columns, to: &to.table, to_columns, confidence: *confidence }
+    }
+}
+
+impl<'o> From<&'o Reference> for Join<'o> {
+    fn from(Reference { from, from_columns, to, to_columns, confidence, .. }: &'o Reference) -> Self {
+        Self { from, from_columns, to, to_columns, confidence: *confidence }
+    }
+}
+
+impl fmt::Display for Join<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let end = |table: &Text, columns: &[Text]| match columns {
+            [only] => format!("{table}.{only}"),
+            _ => format!("{table} ({})", columns.join(", ")),
+        };
+        write!(formatter, "relationship {} -> {}", end(self.from, self.from_columns), end(self.to, self.to_columns))
+    }
 }
 
 pub(super) fn note_keys_not_unique(ontology: &Ontology, omissions: &mut Omissions) {

@@ -6,10 +6,10 @@ use colline_graph::{Column, Text, name_parts};
 use colline_sql::Target;
 
 use super::Omissions;
-use super::layer::{Layer, Table, comment, distinct, note_keys_not_unique, word};
+use super::layer::{Join, Layer, Table, comment, distinct, note_keys_not_unique, word};
 use super::yaml::Yaml;
 use crate::naming::{DistinctNames, identifier_stem};
-use crate::{Measure, Ontology, Relationship};
+use crate::{Measure, Ontology};
 
 const MAX_SYNONYMS: usize = 10;
 const MAX_LABEL_CHARACTERS: usize = 255;
@@ -17,9 +17,9 @@ const MAX_LABEL_CHARACTERS: usize = 255;
 pub(super) fn write(ontology: &Ontology, omissions: &mut Omissions) -> Option<String> {
     let layer = Layer::of_single_tables(ontology, Target::Databricks, omissions);
     note_keys_not_unique(ontology, omissions);
-    let mut joins: BTreeMap<&Text, Vec<&Relationship>> = BTreeMap::new();
-    for relationship in layer.relationships_to_keys(omissions) {
-        joins.entry(&relationship.from.table).or_default().push(relationship);
+    let mut joins: BTreeMap<&Text, Vec<Join>> = BTreeMap::new();
+    for relationship in layer.joins_to_keys(omissions) {
+        joins.entry(relationship.from).or_default().push(relationship);
     }
     let measures = layer.measures_by_table();
     let mut views = Vec::new();
@@ -50,7 +50,7 @@ struct View<'v> {
 }
 
 impl View<'_> {
-    fn write(&mut self, relationships: &[&Relationship], measures: &[&Measure]) {
+    fn write(&mut self, relationships: &[Join], measures: &[&Measure]) {
         let (layer, relation) = (self.layer, self.table.relation);
         self.yaml.raw("version", "1.1");
         self.yaml.text("source", &layer.speller.table(&relation.name));
@@ -60,14 +60,17 @@ impl View<'_> {
         let measure_names: Vec<String> =
             measures.iter().map(|measure| self.taken.claim(&word(&measure.name))).collect();
 
-        self.yaml.open_if("fields", !relation.columns.is_empty());
+        self.yaml.open_if("fields", relation.columns.len() > relation.sensitive.len() || !joins.is_empty());
         for (column, name) in relation.columns.iter().zip(names) {
-            self.field(&name, "source", self.id, column);
+            if layer.may_show(self.id, &column.name, self.omissions) {
+                self.field(&name, "source", self.id, column);
+            }
         }
         for (join, relationship) in joins.iter().zip(relationships) {
-            for column in &layer.tables[&relationship.to.table].relation.columns {
+            let joined = layer.tables[relationship.to].relation;
+            for column in joined.columns.iter().filter(|column| !joined.sensitive.contains_key(&column.name)) {
                 let name = self.taken.claim(&format!("{join}_{}", column.name));
-                self.field(&name, &layer.speller.name(join, false), &relationship.to.table, column);
+                self.field(&name, &layer.speller.name(join, false), relationship.to, column);
             }
         }
         self.yaml.close();
@@ -77,23 +80,33 @@ impl View<'_> {
     }
 
     /// Gives their names.
-    fn joins(&mut self, relationships: &[&Relationship]) -> Vec<String> {
+    fn joins(&mut self, relationships: &[Join]) -> Vec<String> {
         let (layer, mut taken) = (self.layer, DistinctNames::default());
         taken.reserve("source");
         self.yaml.open_if("joins", !relationships.is_empty());
-        let mut join = |Relationship { from, to, .. }: &Relationship| {
-            let target = &layer.tables[&to.table];
-            let recurs = relationships.iter().filter(|other| other.to.table == to.table).count() > 1;
-            let of_column =
-                || identifier_stem(&from.column).filter(|stem| !stem.is_empty()).unwrap_or_else(|| word(&from.column));
+        let mut join = |Join { from, from_columns, to, to_columns, .. }: &Join| {
+            let target = &layer.tables[to];
+            let recurs = relationships.iter().filter(|other| other.to == *to).count() > 1;
+            let of_column = || {
+                identifier_stem(&from_columns[0])
+                    .filter(|stem| !stem.is_empty())
+                    .unwrap_or_else(|| word(&from_columns[0]))
+            };
             let of_table = || name_parts(&target.relation.name).pop().map(|(last, _)| word(last)).unwrap_or_default();
             let name = taken.claim(&if recurs { of_column() } else { of_table() });
-            let (from_column, to_column) =
-                (layer.column(&from.table, &from.column), layer.column(&to.table, &to.column));
+            let equality = |(own, other): (&Text, &Text)| {
+                format!(
+                    "source.{} = {}.{}",
+                    layer.column(from, own),
+                    layer.speller.name(&name, false),
+                    layer.column(to, other)
+                )
+            };
+            let condition: Vec<String> = from_columns.iter().zip(*to_columns).map(equality).collect();
             self.yaml.item();
             self.yaml.text("name", &name);
             self.yaml.text("source", &layer.speller.table(&target.relation.name));
-            self.yaml.text("on", &format!("source.{from_column} = {}.{to_column}", layer.speller.name(&name, false)));
+            self.yaml.text("on", &condition.join(" AND "));
             self.yaml.open_if("rely", true);
             self.yaml.raw("at_most_one_match", "true");
             self.yaml.close();

@@ -7,7 +7,7 @@ use colline_sql::{DataKind, Names, Target};
 use serde_json::{Value as Json, json};
 
 use super::Omissions;
-use super::layer::{Layer, Table, described, distinct, note_keys_not_unique, notes, refusal, word};
+use super::layer::{self, Layer, Table, distinct, note_keys_not_unique, notes, refusal, word};
 use super::ossie_authored::{Authored, extension};
 use super::yaml::Yaml;
 use crate::term::Origin;
@@ -53,7 +53,7 @@ pub(super) fn write(ontology: &Ontology, version: OssieVersion, omissions: &mut 
     yaml.content(&authored.head.into());
     yaml.open_if("datasets", true);
     authored.datasets.iter().for_each(|dataset| yaml.list_value(dataset));
-    derived.into_iter().for_each(|(id, table)| dataset(&mut yaml, &layer, id, table, version));
+    derived.into_iter().for_each(|(id, table)| dataset(&mut yaml, &layer, id, table, version, omissions));
     yaml.close();
     for (key, items) in
         [("relationships", [authored.relationships, relationships]), ("metrics", [authored.metrics, metrics])]
@@ -147,7 +147,7 @@ fn relationships<'o>(
         } else if [join.0, join.1].iter().all(|end| layer.tables.contains_key(&end.table)) {
             match relationship.cardinality {
                 Some(_) => joins.push(join),
-                None => omissions.other(described(relationship), "its target is not known to be unique"),
+                None => omissions.other(layer::Join::from(relationship), "its target is not known to be unique"),
             }
         }
     }
@@ -163,7 +163,21 @@ fn relationships<'o>(
             "to_columns": [to.column],
         })
     };
-    joins.into_iter().chain(needed).filter(is_new).map(written).collect()
+    let mut all: Vec<Json> = joins.into_iter().chain(needed).filter(is_new).map(written).collect();
+    for reference in &layer.ontology.references {
+        match (layer.tables.get(&reference.from), layer.tables.get(&reference.to)) {
+            _ if reference.evidence.iter().any(|own| own.kind == "ossie") => {}
+            (Some(from), Some(to)) if to.relation.has_key(&reference.to_columns) => all.push(json!({
+                "name": taken.claim(&format!("{}_to_{}", from.alias, to.alias)),
+                "from": from.alias,
+                "to": to.alias,
+                "from_columns": reference.from_columns,
+                "to_columns": reference.to_columns,
+            })),
+            _ => omissions.other(layer::Join::from(reference), "its target is not a key"),
+        }
+    }
+    all
 }
 
 fn expression(sql: String) -> Json {
@@ -211,14 +225,14 @@ fn metric(layer: &Layer, measure: &Measure, authored: &mut Authored, version: Os
 }
 
 /// Written as it goes, since a large project has tens of thousands of fields.
-fn dataset(yaml: &mut Yaml, layer: &Layer, id: &Text, table: &Table, version: OssieVersion) {
+fn dataset(yaml: &mut Yaml, layer: &Layer, id: &Text, table: &Table, version: OssieVersion, omissions: &mut Omissions) {
     let relation = table.relation;
     yaml.item();
     yaml.text("name", &table.alias);
     yaml.text("source", &layer.speller.table(&relation.name));
     yaml.texts("primary_key", relation.primary_key.iter());
     if !relation.unique_keys.is_empty() {
-        yaml.entry("unique_keys", &relation.unique_keys.iter().map(|key| json!([key])).collect());
+        yaml.entry("unique_keys", &relation.unique_keys.iter().map(|key| json!(key)).collect());
     }
     let entity = relation.entity.map(|at| &layer.ontology.entities[at]);
     let definition = entity.and_then(|entity| entity.term.as_ref()?.definition.as_deref());
@@ -226,8 +240,16 @@ fn dataset(yaml: &mut Yaml, layer: &Layer, id: &Text, table: &Table, version: Os
     if entity.is_some_and(|entity| entity.term.is_some()) {
         yaml.entry("ai_context", &json!({"synonyms": table.synonyms(layer.ontology)}));
     }
-    yaml.open_if("fields", !relation.columns.is_empty());
-    relation.columns.iter().for_each(|column| field(yaml, column, &layer.column(id, &column.name), version));
+    // A key or a metric can only name a field.
+    let is_needed =
+        |column: &Column| relation.named.contains(&column.name) || relation.counted_by.as_ref() == Some(&column.name);
+    let fields: Vec<&Column> = relation
+        .columns
+        .iter()
+        .filter(|column| is_needed(column) || layer.may_show(id, &column.name, omissions))
+        .collect();
+    yaml.open_if("fields", !fields.is_empty());
+    fields.into_iter().for_each(|column| field(yaml, column, &layer.column(id, &column.name), version));
     yaml.close();
     if let Some(entity) = entity {
         yaml.entry("custom_extensions", &json!([extension("COLLINE", &json!({"entity": entity.name}), version)]));

@@ -7,9 +7,9 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
 
 use super::Omissions;
-use super::layer::{Layer, comment, described, distinct, note_keys_not_unique, word};
+use super::layer::{Join, Layer, comment, distinct, note_keys_not_unique, word};
+use crate::Ontology;
 use crate::naming::DistinctNames;
-use crate::{Ontology, Relationship};
 
 pub(super) fn write(ontology: &Ontology, omissions: &mut Omissions) -> Option<String> {
     let layer = Layer::of_single_tables(ontology, Target::Snowflake, omissions);
@@ -19,17 +19,19 @@ pub(super) fn write(ontology: &Ontology, omissions: &mut Omissions) -> Option<St
     let measures = layer.measures_by_table();
     for (id, table) in &layer.tables {
         let (relation, alias) = (table.relation, alias(id));
-        let primary = relation.primary_key.iter().map(|key| format!(" PRIMARY KEY ({})", layer.column(id, key)));
-        let keys: String = primary
-            .chain(relation.unique_keys.iter().map(|key| format!(" UNIQUE ({})", layer.column(id, key))))
-            .collect();
+        let unique = relation.unique_keys.iter().map(|key| ("UNIQUE", key));
+        let keys =
+            [("PRIMARY KEY", &relation.primary_key)].into_iter().chain(unique).filter(|(_, key)| !key.is_empty());
+        let keys: String = keys.map(|(kind, key)| format!(" {kind} ({})", layer.columns(id, key))).collect();
         let meta = meta(&table.synonyms(ontology), relation.description.as_deref());
         tables.push(format!("{alias} AS {}{keys}{meta}", layer.speller.table(&relation.name)));
 
         // A dimension or a metric hides a column of its name, so only that column's own dimension may have it.
         let mut taken = DistinctNames::default();
         let names = taken.claim_all(relation.columns.iter().map(|column| column.name.as_str()));
-        for (column, name) in relation.columns.iter().zip(names) {
+        for (column, name) in
+            relation.columns.iter().zip(names).filter(|(column, _)| layer.may_show(id, &column.name, omissions))
+        {
             let stored = layer.column(id, &column.name);
             let name = if column.name == *name { stored.clone() } else { layer.speller.name(&name, false) };
             dimensions.push(format!("{alias}.{name} AS {stored}{}", self::meta(&[], column.label.as_deref())));
@@ -41,17 +43,14 @@ pub(super) fn write(ontology: &Ontology, omissions: &mut Omissions) -> Option<St
         }
     }
     let mut taken = DistinctNames::default();
-    let relationship = |Relationship { from, to, .. }: &Relationship| {
-        let name = taken.claim(&format!("{}_to_{}", layer.tables[&from.table].alias, layer.tables[&to.table].alias));
-        let (name, from_column, to_column) = (
-            layer.speller.name(&name, false),
-            layer.column(&from.table, &from.column),
-            layer.column(&to.table, &to.column),
-        );
-        format!("{name} AS {} ({from_column}) REFERENCES {} ({to_column})", alias(&from.table), alias(&to.table))
+    let relationship = |Join { from, from_columns, to, to_columns, .. }: Join| {
+        let name = taken.claim(&format!("{}_to_{}", layer.tables[from].alias, layer.tables[to].alias));
+        let (from_columns, to_columns) = (layer.columns(from, from_columns), layer.columns(to, to_columns));
+        let name = layer.speller.name(&name, false);
+        format!("{name} AS {} ({from_columns}) REFERENCES {} ({to_columns})", alias(from), alias(to))
     };
     let relationships =
-        without_cycles(layer.relationships_to_keys(omissions), omissions).into_iter().map(relationship).collect();
+        without_cycles(layer.joins_to_keys(omissions), omissions).into_iter().map(relationship).collect();
 
     let mut text = format!("CREATE OR REPLACE SEMANTIC VIEW {}", layer.speller.name(&word(&ontology.name), false));
     let has_content = dimensions.len() + metrics.len() > 0;
@@ -71,8 +70,8 @@ fn meta(synonyms: &[&String], comment: Option<&str>) -> String {
 }
 
 /// Keeps each in turn, unless it would close a cycle.
-fn without_cycles<'o>(mut relationships: Vec<&'o Relationship>, omissions: &mut Omissions) -> Vec<&'o Relationship> {
-    let ends = |relationship: &'o Relationship| (relationship.from.table.as_str(), relationship.to.table.as_str());
+fn without_cycles<'o>(mut relationships: Vec<Join<'o>>, omissions: &mut Omissions) -> Vec<Join<'o>> {
+    let ends = |relationship: Join<'o>| (relationship.from.as_str(), relationship.to.as_str());
     let all: DiGraphMap<&str, (), rustc_hash::FxBuildHasher> = relationships.iter().copied().map(ends).collect();
     let components: FxHashMap<&str, usize> = kosaraju_scc(&all)
         .into_iter()
@@ -81,13 +80,13 @@ fn without_cycles<'o>(mut relationships: Vec<&'o Relationship>, omissions: &mut 
         .collect();
     let mut kept: DiGraphMap<&str, (), rustc_hash::FxBuildHasher> = DiGraphMap::default();
     relationships.retain(|relationship| {
-        let (from, to) = ends(relationship);
+        let (from, to) = ends(*relationship);
         if components[from] != components[to] {
             return true;
         }
         let closes = kept.contains_node(to) && has_path_connecting(&kept, to, from, None::<&mut DfsSpace<_, _>>);
         if closes {
-            omissions.other(described(relationship), "it would close a cycle");
+            omissions.other(relationship, "it would close a cycle");
         } else {
             kept.add_edge(from, to, ());
         }

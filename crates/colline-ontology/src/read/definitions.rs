@@ -4,7 +4,7 @@ use super::yaml::{Content, Node, Report};
 use crate::term::Placed;
 use crate::{Owner, Status, Term, TermKind};
 
-const FIELDS: [&str; 15] = [
+const FIELDS: [&str; 16] = [
     "name",
     "definition",
     "kind",
@@ -14,6 +14,7 @@ const FIELDS: [&str; 15] = [
     "approved",
     "grain",
     "columns",
+    "formula",
     "filters",
     "unit",
     "currency",
@@ -55,10 +56,12 @@ fn term(node: &Node, report: &mut Report) -> Option<Term> {
     let is_date = |text: &str| text.len() == 10 && text.parse::<chrono::NaiveDate>().is_ok();
     let is_currency = |text: &str| text.len() == 3 && text.bytes().all(|letter| letter.is_ascii_uppercase());
     let plain = |texts: Vec<Placed>| texts.into_iter().map(|placed| placed.text).collect();
+    let formula = report.text(node, "formula").map(Placed::from);
     Some(Term {
         name,
         definition: Some(definition),
-        kind: one_of(node, "kind", &kinds, report),
+        kind: one_of(node, "kind", &kinds, report).or(formula.as_ref().map(|_| TermKind::Measure)),
+        formula,
         synonyms: plain(report.texts(node, "synonyms")),
         owner: node.get("owner").and_then(|node| owner(node, report)),
         status: one_of(node, "status", &Status::ALL.map(|own| (own.as_str(), own)), report).unwrap_or_default(),

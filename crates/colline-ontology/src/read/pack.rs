@@ -67,11 +67,23 @@ const GENERIC_TABLES: [&str; 14] = [
 ];
 
 /// Each by its name.
-pub fn built_in_packs() -> [(&'static str, File); 3] {
+pub fn built_in_packs() -> [(&'static str, File); 15] {
     let packs = [
+        ("ga4", include_str!("../packs/ga4.yml")),
+        ("github", include_str!("../packs/github.yml")),
+        ("google_ads", include_str!("../packs/google_ads.yml")),
+        ("intercom", include_str!("../packs/intercom.yml")),
+        ("jira", include_str!("../packs/jira.yml")),
+        ("marketo", include_str!("../packs/marketo.yml")),
+        ("meta_ads", include_str!("../packs/meta_ads.yml")),
+        ("netsuite", include_str!("../packs/netsuite.yml")),
+        ("quickbooks", include_str!("../packs/quickbooks.yml")),
+        ("recurly", include_str!("../packs/recurly.yml")),
         ("salesforce", include_str!("../packs/salesforce.yml")),
         ("shopify", include_str!("../packs/shopify.yml")),
         ("stripe", include_str!("../packs/stripe.yml")),
+        ("workday", include_str!("../packs/workday.yml")),
+        ("xero", include_str!("../packs/xero.yml")),
     ];
     packs.map(|(name, text)| (name, File { name: format!("pack {name}"), kind: FileKind::Pack, text: text.into() }))
 }

@@ -96,6 +96,8 @@ impl<'s, 't> Scope<'s, 't> {
     }
 
     fn reference(&mut self, name: &str, at: At) -> Sql {
+        // A time can be asked for as another type: `${created_date::datetime}`.
+        let name = name.split("::").next().unwrap_or_default();
         if name == "TABLE" {
             return Piece::Source(0).into();
         }
@@ -106,7 +108,7 @@ impl<'s, 't> Scope<'s, 't> {
             return view.table.clone();
         }
         self.problems.push(Problem::unknown_view(&self.subject, "view", view_name, at));
-        "(SELECT NULL)".into()
+        Piece::UnknownTable.into()
     }
 
     fn constant(&mut self, name: &str, at: At) -> Sql {

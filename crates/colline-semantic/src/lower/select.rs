@@ -294,6 +294,7 @@ impl Writer<'_> {
                     let other = self.other(*view);
                     text.push(&format!("__other_{other}.__row"));
                 }
+                Piece::UnknownTable => text.push(&self.unknown_table()),
                 Piece::View(view) => {
                     let (number, _) = self.tables.insert_full(self.named.names[*view].clone());
                     text.push(&Layer::placeholder(number));

@@ -10,7 +10,7 @@ mod tmdl;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use colline_graph::DiagnosticCode;
+use colline_graph::{DiagnosticCode, KeyKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value as Json;
 
@@ -96,6 +96,11 @@ fn add_objects(top: Object, model: &mut Object) {
             model.children.push(child);
         }
     }
+}
+
+/// Whether a table has the rows of its source, so that its key is that one's too.
+fn keeps_rows(table: &View) -> bool {
+    table.filters.is_empty() && table.joins.is_empty()
 }
 
 /// The text of a partition's Power Query or DAX.
@@ -204,8 +209,10 @@ impl<'m> Model<'m> {
         }
         let key = object.all("column").filter(|column| column.value_of("isKey").is_some_and(|flag| flag != "false"));
         let node = &mut definitions.views[id];
-        node.keys.push(ViewKey::primary(key.map(|column| column.name.clone()).collect()));
         node.filters.extend(whole);
+        if keeps_rows(node) {
+            node.keys.push(ViewKey::primary(key.map(|column| column.name.clone()).collect()));
+        }
         node.fields = fields;
     }
 
@@ -222,6 +229,11 @@ impl<'m> Model<'m> {
         if relationship.value_of("toCardinality") != Some("many") {
             let key = ViewKey::foreign(vec![from.1.clone()], self.tables[to.0].id, vec![to.1.clone()]);
             definitions.views[self.tables[from.0].id].keys.push(key);
+            let target = &mut definitions.views[self.tables[to.0].id];
+            if keeps_rows(target) && target.keys.iter().all(|key| key.target.is_some() || key.fields != [to.1.clone()])
+            {
+                target.keys.push(ViewKey { kind: KeyKind::Unique, ..ViewKey::primary(vec![to.1.clone()]) });
+            }
         }
         if relationship.value_of("isActive") != Some("false") {
             self.relationships.push([from, to]);

@@ -130,6 +130,8 @@ pub(crate) struct Diagnostic {
 pub(crate) struct Exposure {
     pub name: String,
     pub tables: Vec<String>,
+    /// The names of the columns that it uses, by table. It may use any column of a table that is not here.
+    pub columns: Vec<(String, Vec<String>)>,
 }
 
 /// What kind of edge a hop is.

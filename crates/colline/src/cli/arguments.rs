@@ -140,6 +140,12 @@ pub(super) enum Command {
     },
     /// List the entities, relationships and measures, and the rules that they break
     Ontology {
+        /// Print drafts of terms for the aggregates that the SQL computes, as a definitions.yml
+        #[arg(long)]
+        suggest: bool,
+        /// The tables that measures are written over [default: sources]
+        #[arg(long, value_name = "TABLES")]
+        over: Option<Over>,
         #[command(flatten)]
         printing: Printing,
         #[command(flatten)]
@@ -328,6 +334,9 @@ pub(super) struct Writing {
     /// ossie: the version of the format [default: 0.1.1]
     #[arg(long, value_enum, value_name = "VERSION")]
     pub ossie_version: Option<OssieVersion>,
+    /// For the ontology: the tables that measures are written over [default: sources]
+    #[arg(long, value_name = "TABLES")]
+    pub over: Option<Over>,
     /// Plugins: an option to pass on; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub option: Vec<(String, String)>,
@@ -389,4 +398,12 @@ impl TypedValueParser for FormatName {
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(ExportFormat::value_variants().iter().filter_map(ValueEnum::to_possible_value)))
     }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Over {
+    /// Those that no SQL builds
+    Sources,
+    /// The stored tables that each aggregate reads
+    Models,
 }

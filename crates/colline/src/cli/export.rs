@@ -60,6 +60,14 @@ impl Writing {
                 "--url and --job-namespace are for openlineage",
             ),
             (self.runs && format != Some(Openlineage), "--runs is for openlineage"),
+            (
+                self.over.is_some()
+                    && !matches!(
+                        format,
+                        Some(Ossie | ExportFormat::Owl | ExportFormat::SemanticView | ExportFormat::MetricView)
+                    ),
+                "--over is for ossie, owl, semantic-view and metric-view",
+            ),
             (self.ossie_version.is_some() && format != Some(Ossie), "--ossie-version is for ossie"),
             (
                 (!self.select.is_empty() || self.columns) && is_ontology,

@@ -128,7 +128,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Diff(comparison) => compare::run(comparison, FailOn::None),
         Command::Check(comparison) => compare::run(comparison, FailOn::Breaking),
         Command::Affected { sides, printing, options } => compare::affected(sides, &printing, &options),
-        Command::Ontology { printing, inputs } => ontology::show(&printing, inputs),
+        Command::Ontology { suggest, over, printing, inputs } => ontology::show(suggest, over, &printing, inputs),
         Command::Verify(arguments) => verify::run(arguments),
         #[cfg(feature = "server")]
         Command::View(arguments) => view::run(arguments),

@@ -2,31 +2,49 @@
 
 use std::io::{self, Write};
 
-use colline::export::{ExportError, Ontology, OntologyFormat, OntologyOptions};
+use colline::export::{ExportError, MeasuresOver, Ontology, OntologyFormat, OntologyOptions};
 use colline::{ColumnRef, Project};
 use colline_graph::query::ShortNames;
 use colline_ontology::{Evidence, Measure, Term};
 use colline_project::Depth;
 
-use super::arguments::Writing;
+use super::arguments::{Over, Writing};
 use super::inputs::Inputs;
 use super::output::{Printing, Tone, printable, say, toned, write_json};
 use super::summary::counted;
 use super::{Failure, Outcome, diagnostics};
 
-pub(super) fn show(printing: &Printing, inputs: Inputs) -> Result<Outcome, Failure> {
+fn options(over: Option<Over>) -> OntologyOptions {
+    match over {
+        Some(Over::Sources) => OntologyOptions::default().over(MeasuresOver::Sources),
+        Some(Over::Models) => OntologyOptions::default().over(MeasuresOver::Models),
+        None => OntologyOptions::default(),
+    }
+}
+
+pub(super) fn show(
+    suggests: bool,
+    over: Option<Over>,
+    printing: &Printing,
+    inputs: Inputs,
+) -> Result<Outcome, Failure> {
     inputs.with_project(Depth::Plans, |project| {
-        let ontology = Ontology::of(project, &OntologyOptions::default())?;
+        let ontology = Ontology::of(project, &options(over).suggest(suggests))?;
         printing.write(
             |out| write_json(&ontology, out),
-            |out| write_text(ontology.derived(), &ShortNames::new(project.lineage()), out),
+            |out| {
+                if suggests {
+                    return out.write_all(ontology.suggested_definitions().as_bytes());
+                }
+                write_text(ontology.derived(), &ShortNames::new(project.lineage()), out)
+            },
         )?;
         Ok(warn(project, &ontology))
     })
 }
 
 pub(super) fn export(format: OntologyFormat, writing: &Writing, mut inputs: Inputs) -> Result<Outcome, Failure> {
-    let mut options = OntologyOptions::default();
+    let mut options = options(writing.over);
     if format == OntologyFormat::Owl
         && let Some(iri) = inputs.take_namespace()
     {
@@ -99,10 +117,19 @@ fn write_text(ontology: &colline_ontology::Ontology, names: &ShortNames, out: &m
             if rule.violations.is_empty() { "kept".into() } else { counted(rule.violations.len(), "violation") };
         [format!("{}: {verdict}", rule.name)].into_iter().chain(rule.violations.iter().map(|own| format!("  {own}")))
     });
-    let sections: [(&str, Vec<String>); 5] = [
+    let references = ontology.references.iter().map(|own| {
+        let (from, to) = (own.from_columns.join(", "), own.to_columns.join(", "));
+        format!("{} ({from}) -> {} ({to}): {}", names.of(&own.from), names.of(&own.to), details(&own.evidence))
+    });
+    let same_formulas = ontology.same_formulas.iter().flat_map(|same| {
+        [same.formula.clone()].into_iter().chain(same.metrics.iter().map(|metric| format!("  {}", name(metric))))
+    });
+    let sections: [(&str, Vec<String>); 7] = [
         ("Entities", entities),
         ("Relationships", relationships.collect()),
+        ("Other foreign keys", references.collect()),
         ("Measures", ontology.measures.iter().flat_map(|measure| measure_lines(measure, &name)).collect()),
+        ("One formula under several names", same_formulas.collect()),
         ("Terms", ontology.terms.iter().map(defined).collect()),
         ("Rules", rules.collect()),
     ];

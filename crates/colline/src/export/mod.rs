@@ -22,7 +22,7 @@ use colline_graph::{JsonOptions, Lineage, NameError};
 
 pub use self::diagram::{Diagram, DiagramFormat, DiagramOptions};
 pub use self::html::{HtmlOptions, Page, html, viewer_data};
-pub use self::ontology::{Ontology, OntologyExport, OntologyFormat, OntologyOptions};
+pub use self::ontology::{MeasuresOver, Ontology, OntologyExport, OntologyFormat, OntologyOptions};
 pub use self::openlineage::{Backend, BackendOptions, Event, OpenLineageExport, OpenLineageOptions, openlineage};
 
 /// Writes the lineage document, which [`Lineage::from_json`] reads back.

@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use colline_ontology::{Format, OssieVersion, is_absolute_iri};
+pub use colline_project::MeasuresOver;
 use serde::{Serialize, Serializer};
 
 use super::ExportError;
@@ -38,6 +39,8 @@ impl<'p> Ontology<'p> {
     pub fn of(project: &'p Project, options: &OntologyOptions) -> Result<Self, ExportError> {
         let mut config = project.config().ontology.clone();
         config.iri = options.iri.clone().or(config.iri);
+        config.over = options.over.unwrap_or(config.over);
+        config.wants_suggestions = options.suggests;
         let derived = project.analysis().ontology(&config, options.destination.as_deref())?;
         Ok(Self { project, derived, given_iri: config.iri })
     }
@@ -50,6 +53,12 @@ impl<'p> Ontology<'p> {
     /// Where the project breaks the ontology's rules, each with its place and the rule's name.
     pub fn violations(&self) -> Vec<String> {
         self.derived.violations().map(|(rule, violation)| format!("{violation} [{rule}]")).collect()
+    }
+
+    /// Drafts of terms for the aggregates that the SQL computes, as the text of a `definitions.yml`.
+    /// It has none unless [`OntologyOptions::suggest`] asked for them.
+    pub fn suggested_definitions(&self) -> String {
+        colline_ontology::suggested_definitions(&self.derived)
     }
 
     /// Writes it for another program. A measure that the format cannot hold safely is left out, and listed.
@@ -98,12 +107,24 @@ impl fmt::Debug for Ontology<'_> {
 pub struct OntologyOptions {
     iri: Option<String>,
     destination: Option<PathBuf>,
+    over: Option<MeasuresOver>,
+    suggests: bool,
 }
 
 impl OntologyOptions {
     /// What the IRIs of the OWL export start with. It must be absolute.
     pub fn iri(self, iri: impl Into<String>) -> Self {
         Self { iri: Some(iri.into()), ..self }
+    }
+
+    /// The tables that the measures' formulas are written over.
+    pub fn over(self, over: MeasuresOver) -> Self {
+        Self { over: Some(over), ..self }
+    }
+
+    /// Whether to draft terms for the aggregates that no term has yet.
+    pub fn suggest(self, suggests: bool) -> Self {
+        Self { suggests, ..self }
     }
 
     /// The file that an export is to be written to. It is then an error if the ontology is read from that file.

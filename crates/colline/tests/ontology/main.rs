@@ -84,3 +84,23 @@ fn deep_and_doubling_formulas_end_quickly() {
     assert_eq!((&measures[1]["formula"], &measures[1]["unsafe"]), (&"SUM(t.x)".into(), &serde_json::Value::Null));
     assert_eq!(measures[2]["unsafe"]["reason"], "its formula is too long to use");
 }
+
+/// Each pack gets a schema with the table of each of its blocks, and a loader's column so that no name is needed.
+#[test]
+fn each_built_in_pack_matches_its_own_tables_and_no_others() {
+    for (name, pack) in colline_ontology::built_in_packs() {
+        let mut sql = String::new();
+        for (number, block) in
+            pack.text.lines().filter_map(|line| line.strip_prefix("  - ")?.strip_suffix(']')).enumerate()
+        {
+            let Some((table, columns)) = block.split_once(": [") else { continue };
+            let columns = columns.replace(',', " int,");
+            sql += &format!("create table {name}_{number}.\"{table}\" (_fivetran_synced int, {columns} int);\n");
+        }
+        let folder = folder_of(&[("tables.sql", sql)]);
+        let ontology = colline(folder.path(), "ontology --format json", "").json();
+        let own = pack.text.lines().find_map(|line| line.strip_prefix("name: ")).unwrap();
+        assert_eq!(ontology["packs"], serde_json::json!([own]), "{name}");
+        assert_eq!(ontology["warnings"], serde_json::json!([]), "{name}");
+    }
+}

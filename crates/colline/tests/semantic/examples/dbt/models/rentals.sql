@@ -1,0 +1,1 @@
+select id, bike_id, fee, tip, state, started from raw.rentals

@@ -1,0 +1,3 @@
+database_name: warehouse
+sqlalchemy_uri: postgresql://reader:hunter2@db/shop
+uuid: db1
