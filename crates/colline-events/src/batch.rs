@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use colline_graph::openlineage::Naming;
 use colline_graph::openlineage::model::{
-    ColumnLineage, Deletion, EXPORT_INTEGRATION, Facet, JobLineage, JobType, Schema, Sql, Symlinks,
+    ColumnLineage, Deletion, EXPORT_INTEGRATION, ExtractionError, Facet, JobLineage, JobType, Schema, Sql, Symlinks,
 };
 use colline_graph::{Diagnostic, DiagnosticCode, Identity};
 
@@ -20,6 +20,9 @@ use crate::{Entity, Event, Facets, Key, Run, RunState, Slot, published};
 
 /// Past this many pairs of an input and an output, a run's outputs do not each list its inputs.
 const MAX_PAIRS: usize = 10_000;
+
+/// How many of a run's extraction errors are read. The tracker lists no more.
+pub const MAX_EXTRACTION_ERRORS: usize = 100;
 
 /// What is needed to understand events.
 #[derive(Default)]
@@ -68,6 +71,7 @@ struct Account<'b> {
     job: Option<&'b Identity>,
     qualified_job: Option<Identity>,
     job_facets: &'b Facets,
+    run_facets: Option<&'b Facets>,
     report: &'b Report,
     is_declared: bool,
 }
@@ -192,6 +196,7 @@ impl Batch {
             job: Some(&run.job),
             qualified_job: Some(run.qualified_job()),
             job_facets: &run.job_facets,
+            run_facets: Some(&run.facets),
             report: &run.report,
             is_declared: is_export(&run.job_facets),
         });
@@ -200,6 +205,7 @@ impl Batch {
             job: declaration.job.as_ref(),
             qualified_job: declaration.job.clone(),
             job_facets: &declaration.job_facets,
+            run_facets: None,
             report: &declaration.report,
             is_declared: true,
         }))
@@ -249,6 +255,7 @@ impl Interpreter {
             links: Vec::new(),
             problems: Vec::new(),
             published: None,
+            computation: None,
             place: report.place.clone().map(|(_, place)| place),
         };
         let mut writes = vec![(None, new_write(None, Some(inputs.clone())))];
@@ -269,7 +276,7 @@ impl Interpreter {
                 Stated::default()
             });
             match published::read_facet(output, facets, &mut links, &self.naming) {
-                Ok(facet) => write.published = facet,
+                Ok(contents) => (write.published, write.computation) = (contents.part, contents.computation),
                 Err(cause) => write.problems.push(invalid(cause)),
             }
             let is_deleted = facets.stamp(ColumnLineage::KEY).is_some() && facets.raw(ColumnLineage::KEY).is_none();
@@ -287,7 +294,24 @@ impl Interpreter {
             writes.push((Some(output.clone()), write));
         }
         drop_inputs_made_from_output(&mut writes);
+        if let Some(facet) = account.run_facets.and_then(Facets::get) {
+            self.add_extraction_errors(facet, &mut writes);
+        }
         writes
+    }
+
+    /// Gives each write the diagnostics that colline's tracker reported for its output.
+    fn add_extraction_errors(&self, facet: ExtractionError, writes: &mut [(Option<Identity>, Write)]) {
+        for error in facet.errors.into_iter().take(MAX_EXTRACTION_ERRORS) {
+            let Some(diagnostic) = error.diagnostic else { continue };
+            let touched: BTreeSet<Identity> =
+                error.outputs.into_iter().map(|output| self.naming.apply(output)).collect();
+            for (output, write) in writes.iter_mut() {
+                if touched.is_empty() || output.as_ref().is_some_and(|output| touched.contains(output)) {
+                    write.problems.push(diagnostic.clone());
+                }
+            }
+        }
     }
 }
 

@@ -54,6 +54,7 @@ impl Deletions {
             flow.inputs.retain(|input| !is_gone(&self.datasets, input));
             flow.links.retain(|link| flow.inputs.contains(&link.source));
             flow.published = None;
+            flow.computation = None;
         }
         Some(flow)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use colline_graph::openlineage::model::Computation;
 use colline_graph::resolve::Direction;
 use colline_graph::{Certainty, Diagnostic, Identity, Text, marker};
 use serde_json::value::RawValue;
@@ -28,6 +29,8 @@ pub struct Flow {
     pub(crate) is_observed: bool,
     /// colline's own facet, which says more than the declared links do.
     pub(crate) published: Option<Arc<RawValue>>,
+    /// How a tracked run computed the output.
+    pub(crate) computation: Option<Computation>,
 }
 
 impl Flow {
@@ -44,6 +47,7 @@ impl Flow {
             updated: Time::MIN,
             is_observed: false,
             published: None,
+            computation: None,
         }
     }
 
@@ -54,7 +58,7 @@ impl Flow {
 
     #[must_use]
     pub fn without_columns(self) -> Self {
-        Self { links: Vec::new(), problems: Vec::new(), published: None, ..self }
+        Self { links: Vec::new(), problems: Vec::new(), published: None, computation: None, ..self }
     }
 
     /// Its SQL was read with its own run's schemas alone. Those that other events gave can expand a star, or settle a guess.

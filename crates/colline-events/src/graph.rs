@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use colline_graph::openlineage::model::Computation;
 use colline_graph::openlineage::{Naming, Usage};
 use colline_graph::{
-    Column, DEFAULT_NAMESPACE, Diagnostic, Edge, Identity, Job, Lineage, Node, NodeKind, RowEdge, RowKind, Text,
-    Transformation, marker,
+    Column, DEFAULT_NAMESPACE, Diagnostic, DiagnosticCode, Edge, Identity, Job, Lineage, Node, NodeKind, Part, RowEdge,
+    RowKind, Text, Transformation, marker,
 };
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
@@ -193,6 +194,23 @@ impl Tables {
         spelling
     }
 
+    /// A run's formulas and clauses for one output, with each table and column as this graph names it.
+    fn in_own_names(&mut self, mut computation: Computation, output: &Identity) -> Computation {
+        for formula in computation.formulas.iter_mut().filter(|formula| formula.table.is_some()) {
+            formula.table = Some(self.id(output));
+            formula.column = self.column(output, &formula.column);
+        }
+        let datasets = std::mem::take(&mut computation.datasets);
+        for part in computation.parts_mut() {
+            let Part::Column { table, column, .. } = part else { continue };
+            match datasets.get(&*table).filter(|dataset| self.by_name.contains_key(*dataset)) {
+                Some(dataset) => (*table, *column) = (self.id(dataset), self.column(dataset, column)),
+                None => *part = Part::Text("?".into()),
+            }
+        }
+        computation
+    }
+
     /// How a dataset spells a name, whether or not it has that column.
     fn spelling(&mut self, dataset: &Identity, name: &Text) -> Text {
         let table = &self.by_name[dataset];
@@ -215,14 +233,20 @@ struct Parts {
 }
 
 impl Parts {
-    /// In the graph a job's outputs are fed by all its inputs, so it is one job for each set of inputs.
+    /// In the graph a job's outputs are fed by all its inputs, so it is one job for each set of inputs. A job's
+    /// clauses and diagnostics hold for all its outputs too, so an output that a tracked run gave any is a job of its own.
     fn add_job(&mut self, name: Option<Text>, flows: &[Flow], tables: &mut Tables) {
         let (reading, writing) = flows.split_at(flows.partition_point(|flow| flow.output.is_none()));
-        let mut groups: IndexMap<(&BTreeSet<Identity>, bool), Vec<&Flow>> = Default::default();
-        writing.iter().for_each(|flow| groups.entry((&flow.inputs, flow.reads_all)).or_default().push(flow));
+        let mut groups: IndexMap<_, Vec<&Flow>> = IndexMap::new();
+        for flow in writing {
+            let has_clauses = flow.computation.as_ref().is_some_and(|computation| !computation.clauses.is_empty());
+            let has_gap = flow.problems.iter().any(|problem| problem.code == Some(DiagnosticCode::UnknownOperation));
+            let apart = if has_clauses || has_gap { flow.output.as_ref() } else { None };
+            groups.entry((&flow.inputs, flow.reads_all, apart)).or_default().push(flow);
+        }
         let all: BTreeSet<&Identity> = reading.iter().flat_map(|flow| &flow.inputs).collect();
         let mut unused = all.clone();
-        for ((inputs, reads_all), group) in groups {
+        for ((inputs, reads_all, _), group) in groups {
             let inputs: Vec<&Identity> = inputs.iter().chain(all.iter().copied().filter(|_| reads_all)).collect();
             inputs.iter().for_each(|input| _ = unused.remove(input));
             let job = self.job(name.as_ref(), &inputs, &group, tables);
@@ -240,15 +264,27 @@ impl Parts {
         }
     }
 
-    fn job(&mut self, name: Option<&Text>, inputs: &[&Identity], flows: &[&Flow], tables: &Tables) -> Option<Text> {
+    fn job(&mut self, name: Option<&Text>, inputs: &[&Identity], flows: &[&Flow], tables: &mut Tables) -> Option<Text> {
         let mut job = Job::new(name.map(|name| self.job_names.claim(name.clone())).unwrap_or_default());
         job.namespace = flows.iter().find_map(|flow| Some(flow.job.as_ref()?.namespace.clone()));
         job.inputs = inputs.iter().map(|input| tables.id(input)).collect();
         job.outputs = flows.iter().flat_map(|flow| &flow.output).map(|output| tables.id(output)).collect();
         (job.file, job.line) = flows.iter().find_map(|flow| flow.place.clone()).unzip();
+        let mut all = Computation::default();
+        for flow in flows {
+            if let (Some(output), Some(computation)) = (&flow.output, &flow.computation) {
+                let Computation { formulas, clauses, .. } = tables.in_own_names(computation.clone(), output);
+                all.append(formulas, clauses);
+            }
+        }
+        (job.formulas, job.clauses) = (all.formulas, all.clauses);
         let first = self.diagnostics.len();
         for problem in flows.iter().flat_map(|flow| &flow.problems) {
             let mut diagnostic = problem.clone().in_job(&job);
+            // The tracker places a diagnostic in the job's own code.
+            if problem.file.is_some() {
+                (diagnostic.file, diagnostic.line) = (problem.file.clone(), problem.line);
+            }
             if name.is_none() {
                 diagnostic.job = None;
             }

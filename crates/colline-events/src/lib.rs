@@ -28,7 +28,7 @@ mod stars;
 mod time;
 
 pub use analyses::{Analysed, Unanalysed};
-pub use batch::{Batch, Interpreter};
+pub use batch::{Batch, Interpreter, MAX_EXTRACTION_ERRORS};
 pub use colline_graph::openlineage::model::Field;
 pub use columns::Link;
 pub use deletions::Deletions;
@@ -41,7 +41,7 @@ pub use flow::Flow;
 pub use graph::graph;
 pub use json::events_of_body;
 pub use key::Key;
-pub use observed::{DatasetMatch, DatasetNames, Relation, Stars, observed_links};
+pub use observed::{DatasetMatch, DatasetNames, Relation, Stars, described_links, observed_links};
 pub use report::Use;
 pub use run::{Run, RunState};
 pub use slot::Slot;

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use colline_graph::openlineage::{Usage, row_usages, stored_column, usages};
+use colline_graph::openlineage::{Descriptions, Usage, row_usages, stored_column, usages};
 use colline_graph::resolve::Aspect;
 use colline_graph::{Certainty, DataFile, Edge, Identity, Lineage, Node, Resolver, Text, marker};
 
@@ -43,7 +43,23 @@ pub enum Stars {
 
 /// The links into each dataset that the script writes. Those of one dataset are sorted, and it may have none.
 pub fn observed_links(lineage: &Lineage, names: &dyn DatasetNames, stars: Stars) -> BTreeMap<Identity, Vec<Link>> {
-    let mut linker = Linker { resolver: Resolver::new(lineage), names, links: BTreeMap::new() };
+    links_of(&Resolver::new(lineage), names, stars, None)
+}
+
+/// As [`observed_links`] with its stars dropped, where each link is described by the whole formula of its column.
+pub fn described_links(lineage: &Lineage, names: &dyn DatasetNames) -> BTreeMap<Identity, Vec<Link>> {
+    let resolver = Resolver::new(lineage);
+    links_of(&resolver, names, Stars::Dropped, Some(Descriptions::composing_all(&resolver)))
+}
+
+fn links_of<'r, 'g>(
+    resolver: &'r Resolver<'g>,
+    names: &'r dyn DatasetNames,
+    stars: Stars,
+    descriptions: Option<Descriptions<'r, 'g>>,
+) -> BTreeMap<Identity, Vec<Link>> {
+    let lineage = resolver.lineage();
+    let mut linker = Linker { resolver, names, descriptions, links: BTreeMap::new() };
     for edge in lineage.edges() {
         if edge.target_column != marker::DELETION {
             linker.add(&linker.crossing(edge));
@@ -62,7 +78,7 @@ pub fn observed_links(lineage: &Lineage, names: &dyn DatasetNames, stars: Stars)
             target: End { table: &edge.target, files: if edge.source == marker::FILE { &[] } else { &edge.files } },
             field: edge.source_column.clone(),
             column: None,
-            usages: row_usages(edge),
+            usages: linker.descriptions.as_ref().map_or_else(|| row_usages(edge), |composed| composed.of_rows(edge)),
             certainty: edge.certainty,
             except: &[],
         });
@@ -86,9 +102,10 @@ impl DatasetMatch<'_> {
     }
 }
 
-struct Linker<'g> {
-    resolver: Resolver<'g>,
-    names: &'g dyn DatasetNames,
+struct Linker<'r, 'g> {
+    resolver: &'r Resolver<'g>,
+    names: &'r dyn DatasetNames,
+    descriptions: Option<Descriptions<'r, 'g>>,
     links: BTreeMap<Identity, Vec<Link>>,
 }
 
@@ -110,14 +127,17 @@ struct End<'g> {
     files: &'g [DataFile],
 }
 
-impl<'g> Linker<'g> {
+impl<'g> Linker<'_, 'g> {
     fn crossing(&self, edge: &'g Edge) -> Crossing<'g> {
         Crossing {
             source: End { table: &edge.source, files: &edge.files },
             target: End { table: &edge.target, files: edge.files_written() },
             field: edge.source_column.clone(),
             column: Some(edge.target_column.clone()),
-            usages: usages(&self.resolver, edge),
+            usages: self
+                .descriptions
+                .as_ref()
+                .map_or_else(|| usages(self.resolver, edge), |composed| composed.of_edge(edge)),
             certainty: edge.certainty,
             except: &edge.except,
         }

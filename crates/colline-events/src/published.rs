@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use colline_graph::openlineage::model::{Documentation, Facet, PRODUCER_PREFIX, Published, Schema, Symlinks};
+use colline_graph::openlineage::model::{
+    Computation, Documentation, Facet, PRODUCER_PREFIX, Published, Schema, Symlinks,
+};
 use colline_graph::openlineage::{Naming, joined, reassemble};
 use colline_graph::{DEFAULT_NAMESPACE, Identity, Lineage, Provenance, Text};
 use colline_sql::Settings;
@@ -15,15 +17,23 @@ use crate::event::identity;
 use crate::json::without_position;
 use crate::{Entity, Facets, Flow, Link, Time};
 
-/// Gives an output's links their certainty, and gives its facet if that holds a part of a graph. The error says what is
-/// wrong with the facet.
+/// What colline's facet holds of an output, beyond the certainty of its links.
+#[derive(Default)]
+pub(crate) struct FacetContents {
+    /// The facet itself, if it holds a part of a graph.
+    pub part: Option<Arc<RawValue>>,
+    pub computation: Option<Computation>,
+}
+
+/// Gives an output's links their certainty, and gives what else its facet holds. The error says what is wrong with the
+/// facet.
 pub(crate) fn read_facet(
     output: &Identity,
     facets: &Facets,
     links: &mut [Link],
     naming: &Naming,
-) -> Result<Option<Arc<RawValue>>, String> {
-    let Some(json) = facets.shared(Published::KEY) else { return Ok(None) };
+) -> Result<FacetContents, String> {
+    let Some(json) = facets.shared(Published::KEY) else { return Ok(FacetContents::default()) };
     let facet: Published = serde_json::from_str(json.get())
         .map_err(|error| format!("{}: {}", Published::KEY, without_position(&error)))?;
     let stored = |namespace: &str, name: &str| naming.apply(identity(namespace, name));
@@ -38,13 +48,18 @@ pub(crate) fn read_facet(
     }
     // Something on the way has renamed the datasets, and the document still has their old names.
     let is_renamed = stored(&facet.dataset.namespace, &facet.dataset.name) != *output;
-    match facet.document {
-        Some(document) if !is_renamed => {
-            Lineage::from_json(document.get()).map_err(|cause| format!("{}: {cause}", Published::KEY))?;
-            Ok(Some(json))
-        }
-        _ => Ok(None),
+    if is_renamed {
+        return Ok(FacetContents::default());
     }
+    let mut contents = FacetContents { part: None, computation: facet.computation };
+    for dataset in contents.computation.iter_mut().flat_map(|computation| computation.datasets.values_mut()) {
+        *dataset = stored(&dataset.namespace, &dataset.name);
+    }
+    if let Some(document) = facet.document {
+        Lineage::from_json(document.get()).map_err(|cause| format!("{}: {cause}", Published::KEY))?;
+        contents.part = Some(json);
+    }
+    Ok(contents)
 }
 
 /// The parts of one export that are at hand.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use colline_graph::{Diagnostic, Identity, Provenance, Text};
+use colline_graph::openlineage::model::Computation;
+use colline_graph::{Diagnostic, DiagnosticCode, Identity, Provenance, Text};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -40,6 +41,8 @@ pub(crate) struct Write {
     /// The output's `colline_lineage` facet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub published: Option<Arc<RawValue>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computation: Option<Computation>,
     #[serde(skip)]
     pub place: Option<Place>,
 }
@@ -122,12 +125,23 @@ impl Slot {
                 let holds =
                     |link: &&Link| !reads(write, &link.source) || heads.iter().any(|head| reads(head, &link.source));
                 flow.links.extend(write.links.iter().filter(holds).map(|link| Link { provenance, ..link.clone() }));
+                // Formulas are those of the latest run that spoke of columns, and only while all of its links hold.
+                if described.is_some_and(|latest| latest.rank == write.rank)
+                    && write.links.iter().all(|link| holds(&link))
+                {
+                    flow.computation = write.computation.clone().or(flow.computation.take());
+                }
             }
             for write in &heads {
                 flow.reads_all |= write.inputs.is_none();
                 flow.inputs.extend(write.inputs.iter().flatten().cloned());
             }
             flow.problems.extend(described.or(last).iter().flat_map(|write| &write.problems).cloned());
+            if described.zip(last).is_some_and(|(described, last)| described.rank != last.rank) {
+                let unknown = last.iter().flat_map(|write| &write.problems);
+                flow.problems
+                    .extend(unknown.filter(|problem| problem.code == Some(DiagnosticCode::UnknownOperation)).cloned());
+            }
             flow.place = last.and_then(|write| write.place.clone());
         }
         flow.own_name.clone_from(&self.own_name);

@@ -106,6 +106,8 @@ codes! {
     UnreadableFile = "unreadable-file" in NotModelled,
     /// Events say which datasets a job reads and writes, but not which columns.
     NoColumnLineage = "no-column-lineage" in NotModelled,
+    /// A tracked job did something to a data frame whose lineage colline does not work out.
+    UnknownOperation = "unknown-operation" in NotModelled,
     /// Running the SQL showed an influence that the lineage lacks.
     UnexplainedInfluence = "unexplained-influence" in NotModelled,
     /// A catalog could not be asked about a table.

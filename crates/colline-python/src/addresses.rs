@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use colline_graph::Identity;
 
-use crate::datasets::Side;
+use crate::datasets::{Moves, Side};
 
 const PLACEHOLDER: &str = "{id}";
 
@@ -14,11 +14,12 @@ const MIN_NUMBERED_ITEMS: usize = 5;
 /// So many addresses that differ only in their last part are one dataset, whatever those parts are like.
 const MIN_NAMED_ITEMS: usize = 50;
 
-pub(crate) fn merge_items(side: &mut Side) {
-    merge_alike(side, MIN_NUMBERED_ITEMS, |part, _| {
+/// Adds each address that is merged to `moves`, with the dataset that takes its place.
+pub(crate) fn merge_items(side: &mut Side, moves: &mut Moves) {
+    merge_alike(side, moves, MIN_NUMBERED_ITEMS, |part, _| {
         part.contains(|letter: char| letter.is_ascii_digit()) && !is_version(part)
     });
-    merge_alike(side, MIN_NAMED_ITEMS, |_, is_last| is_last);
+    merge_alike(side, moves, MIN_NAMED_ITEMS, |_, is_last| is_last);
 }
 
 /// As in `/api/v2`.
@@ -27,7 +28,7 @@ fn is_version(part: &str) -> bool {
 }
 
 /// `may_be_id` is given each part of a path, and whether that is its last.
-fn merge_alike(side: &mut Side, least: usize, may_be_id: impl Fn(&str, bool) -> bool) {
+fn merge_alike(side: &mut Side, moves: &mut Moves, least: usize, may_be_id: impl Fn(&str, bool) -> bool) {
     let mut groups: BTreeMap<Identity, Vec<Identity>> = BTreeMap::new();
     for address in side.keys().filter(|dataset| dataset.namespace.starts_with("http")) {
         let last = address.name.trim_end_matches('/').matches('/').count();
@@ -47,6 +48,8 @@ fn merge_alike(side: &mut Side, least: usize, may_be_id: impl Fn(&str, bool) -> 
             }
         }
         let facets = group.iter().filter_map(|address| side.remove(address)).last().unwrap_or_default();
-        side.insert(Identity::new(&group[0].namespace, parts.join("/")), facets);
+        let merged = Identity::new(&group[0].namespace, parts.join("/"));
+        moves.extend(group.iter().map(|address| (address.clone(), merged.clone())));
+        side.insert(merged, facets);
     }
 }

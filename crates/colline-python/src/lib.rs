@@ -5,13 +5,17 @@
 
 mod addresses;
 mod client_settings;
+mod columns;
 mod datasets;
 mod delivery;
 mod filter;
+mod frames;
+mod gaps;
 mod job;
 mod masking;
 mod names;
 mod run_events;
+mod run_graph;
 mod spool;
 mod sql;
 mod watcher;

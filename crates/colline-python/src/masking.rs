@@ -13,17 +13,22 @@ pub(crate) fn masked_description(text: &str, lineage: &Lineage) -> Option<Text> 
     if has_unknown || text.matches('$').count() >= 4 { None } else { Some(text.into()) }
 }
 
-/// A diagnostic's job and message, with nothing that it quotes of the SQL.
-pub(crate) fn masked_message(diagnostic: &Diagnostic) -> String {
-    let mut shown = diagnostic.clone();
+/// A diagnostic of the job's SQL, with nothing that it quotes of that, and with no place in a script that only we made.
+pub(crate) fn masked_diagnostic(diagnostic: &Diagnostic) -> Diagnostic {
+    let masked = |text: &Option<Text>| text.as_deref().map(|text| Text::from(without_strings(text)));
+    let mut shown = Diagnostic::new(diagnostic.category, "");
+    shown.code.clone_from(&diagnostic.code);
+    shown.subject = masked(&diagnostic.subject);
+    shown.reference = masked(&diagnostic.reference);
     // A syntax error quotes the token that it met.
-    if shown.category == Category::Syntax {
-        shown.detail = None;
+    if shown.category != Category::Syntax {
+        shown.detail = masked(&diagnostic.detail);
     }
     if shown.reference.as_ref().is_some_and(|reference| reference.starts_with('"')) {
         shown.reference = Some("a quoted name".into());
+        shown.detail = None;
     }
-    without_strings(&format!("{}: {shown}", diagnostic.job.as_deref().unwrap_or("a statement")))
+    shown
 }
 
 /// An exception's class and the start of its message, without credentials or the values that it quotes.

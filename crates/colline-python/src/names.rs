@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, PathBuf};
 
-use colline_events::{DatasetMatch, DatasetNames, Relation};
 use colline_graph::openlineage::stored_name;
 use colline_graph::{DataFile, Identity, Lineage, Node, Text, marker, name_parts};
 use colline_sql::{Catalog, CatalogTable, MemoryCatalog};
@@ -18,8 +17,9 @@ const SYSTEM_PREFIXES: [&str; 4] = ["pg_", "sqlite_", "duckdb_", "snowpark_temp_
 /// The namespace of a database's file, by that of the session which attached it and the name that it gave it.
 pub(crate) type Attached = BTreeMap<(Text, Text), Text>;
 
-pub(crate) struct SessionNames<'s> {
-    session: &'s Session,
+pub(crate) struct SessionNames {
+    /// The job's current folder, which relative paths start from.
+    folder: PathBuf,
     /// The nodes that are datasets, by id.
     tables: BTreeMap<Text, SessionTable>,
 }
@@ -30,24 +30,19 @@ pub(crate) struct SessionTable {
     pub listed: Option<CatalogTable>,
 }
 
-impl<'s> SessionNames<'s> {
-    /// `frames` are the names in the SQL that are data frames, and so no datasets.
-    pub(crate) fn new(
-        lineage: &Lineage,
-        session: &'s Session,
-        catalog: &MemoryCatalog,
-        frames: &BTreeSet<&Text>,
-        attached: &Attached,
-    ) -> Self {
+impl SessionNames {
+    pub(crate) fn new(lineage: &Lineage, session: &Session, catalog: &MemoryCatalog, attached: &Attached) -> Self {
         let written: BTreeSet<&Text> = lineage.jobs().iter().flat_map(|job| &job.outputs).collect();
         let mut tables = BTreeMap::new();
         for node in lineage.nodes().iter().filter(|node| node.id != marker::FILE && node.id != marker::RESULT) {
             let parts: Vec<&str> = name_parts(&node.id).into_iter().map(|(part, _)| part).collect();
             let name = parts.last().copied().unwrap_or_default();
+            if is_stand_in(name) {
+                continue;
+            }
             let listed = catalog.table(&parts).ok().flatten();
             let is_known = listed.is_some() || (written.contains(&node.id) && !name.starts_with("snowpark_temp_"));
-            let looks_like_no_table =
-                SYSTEM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || frames.contains(&Text::from(name));
+            let looks_like_no_table = SYSTEM_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
             if parts.iter().any(|part| SYSTEM_SCHEMAS.contains(part)) || (looks_like_no_table && !is_known) {
                 continue;
             }
@@ -55,7 +50,7 @@ impl<'s> SessionNames<'s> {
             let dataset = in_attached_database(&stored, session, attached).unwrap_or(stored);
             tables.insert(node.id.clone(), SessionTable { dataset, listed });
         }
-        Self { session, tables }
+        Self { folder: session.folder.clone(), tables }
     }
 
     pub(crate) fn table(&self, node: &Node) -> Option<&SessionTable> {
@@ -71,7 +66,7 @@ impl<'s> SessionNames<'s> {
             "file" if named.name.starts_with(['?', '$']) => None,
             "file" => {
                 let mut path = PathBuf::new();
-                for part in self.session.folder.join(named.name.as_str()).components() {
+                for part in self.folder.join(named.name.as_str()).components() {
                     if part == Component::ParentDir {
                         path.pop();
                     } else {
@@ -85,18 +80,9 @@ impl<'s> SessionNames<'s> {
     }
 }
 
-impl DatasetNames for SessionNames<'_> {
-    fn read(&self, relation: Relation) -> Vec<DatasetMatch<'_>> {
-        let dataset = match relation {
-            Relation::Table(node) => self.table(node).map(|table| table.dataset.clone()),
-            Relation::File(named) => self.file(named),
-        };
-        dataset.map(DatasetMatch::exact).into_iter().collect()
-    }
-
-    fn written(&self, relation: Relation) -> Vec<DatasetMatch<'_>> {
-        self.read(relation)
-    }
+/// Whether the tracker put this table into the job's SQL, for a data frame or for a query's result.
+pub(crate) fn is_stand_in(name: &str) -> bool {
+    name.starts_with("colline_frame_") || name.starts_with("colline_query_")
 }
 
 /// A table of an attached database, as a connection to that database names it.

@@ -2,16 +2,15 @@
 
 use colline_graph::Identity;
 use colline_graph::openlineage::model::{
-    Dataset, ErrorMessage, ExtractionError, JobFacets, OutgoingEvent, Parent, ParentRun, RunFacets, RunId, TaskError,
+    Dataset, ErrorMessage, ExtractionError, JobFacets, OutgoingEvent, Parent, ParentRun, RunFacets, RunId,
 };
 use serde_json::{Value as Json, json};
 use uuid::Uuid;
 
 use crate::datasets::{Datasets, Side};
+use crate::gaps;
 
 const CONTEXT: &str = "OPENLINEAGE_CONTEXT";
-
-const MAX_GAPS: usize = 100;
 
 pub(crate) struct Run {
     id: Uuid,
@@ -94,8 +93,7 @@ pub(crate) fn add_outcome(event: &mut OutgoingEvent, cause: &str, datasets: &Dat
     }
     let count = datasets.faults.len() + datasets.gaps.len();
     if count > 0 {
-        let gaps = datasets.faults.iter().chain(&datasets.gaps).take(MAX_GAPS);
-        let errors = gaps.map(|gap| TaskError { error_message: gap.clone() }).collect();
+        let errors = gaps::listed(&datasets.faults, &datasets.gaps);
         facets.extraction_error = Some(ExtractionError { total_tasks: count, failed_tasks: count, errors });
     }
 }

@@ -1,6 +1,6 @@
 //! The folder that a job's Python finds the tracker in, and what the tracker writes there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -12,8 +12,15 @@ macro_rules! sources {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../python/colline/_tracker/", $name)))),*] };
 }
 
-const TRACKER: [(&str, &str); 12] = sources!("__init__.py" "alchemy.py" "duck.py" "files.py" "frames.py" "patching.py" "postgres.py"
-    "snowflake.py" "spool.py" "sql.py" "sqlite.py" "web.py");
+const TRACKER: &[(&str, &str)] = &sources!(
+    "__init__.py" "alchemy.py" "duck.py" "files.py" "frames/__init__.py" "frames/arrow.py" "frames/calls.py"
+    "frames/functions.py" "frames/notes.py" "frames/operands.py" "frames/pandas_compute.py" "frames/pandas_groups.py"
+    "frames/pandas_io.py" "frames/pandas_methods.py" "frames/pandas_query.py" "frames/pandas_reshape.py"
+    "frames/pandas_select.py" "frames/pandas_shortcuts.py" "frames/places.py" "frames/polars_expressions.py"
+    "frames/polars_frames.py" "frames/polars_methods.py" "frames/queries.py" "frames/reach.py" "frames/sites.py"
+    "frames/spark.py" "frames/spark_plan.py" "frames/states.py" "frames/stored.py" "frames/values.py" "patching.py"
+    "postgres.py" "snowflake.py" "spool.py" "sql.py" "sqlite.py" "web.py"
+);
 const START: [(&str, &str); 1] = sources!("sitecustomize.py");
 
 /// Names and types.
@@ -34,6 +41,9 @@ pub(crate) enum Record {
         is_folder: bool,
     },
     Sql(Statement),
+    Frame(Frame),
+    /// Something that may have read or written any data.
+    Gap(Gap),
     Table {
         namespace: Text,
         parts: Vec<Text>,
@@ -73,9 +83,54 @@ pub(crate) struct Statement {
     /// Only its columns were asked for.
     #[serde(default)]
     pub is_described: bool,
-    /// Names in it that are data frames.
-    #[serde(default)]
-    pub frames: Vec<Text>,
+}
+
+/// A data frame that was written, or that SQL read.
+#[derive(Deserialize)]
+pub(crate) struct Frame {
+    /// The table that stands for it in the job's SQL.
+    pub id: Text,
+    /// The file or address that it was written to.
+    pub target: Option<Identity>,
+    pub columns: Vec<Text>,
+    /// The positions of the columns that only copy, though from several places.
+    pub copies: BTreeSet<usize>,
+    /// All whose rows it takes.
+    pub sources: Vec<FrameSource>,
+    pub leaves: Vec<Leaf>,
+    /// Its operations, as SQL over a table `source` whose columns `c0`, `c1`… are the leaves. It gives `o0`, `o1`….
+    pub query: String,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum FrameSource {
+    Dataset(Identity),
+    /// The table that stands for a query's result in the job's SQL, and the names that the result had.
+    Query {
+        id: Text,
+        columns: Vec<Text>,
+    },
+}
+
+/// A source's column, as a frame takes it.
+#[derive(Deserialize)]
+pub(crate) struct Leaf {
+    /// A position among the frame's sources.
+    pub source: usize,
+    pub column: Text,
+    /// An operation that is not followed could have read it.
+    pub is_guess: bool,
+}
+
+/// An operation that the tracker does not follow, and its place in the job's code.
+#[derive(Deserialize)]
+pub(crate) struct Gap {
+    pub operation: Text,
+    pub detail: Text,
+    pub file: Text,
+    pub line: u32,
 }
 
 #[derive(Clone, Deserialize, PartialEq, Eq, Hash)]
@@ -98,6 +153,7 @@ impl Spool {
         let folder = builder.prefix("colline-").tempdir()?;
         let package = folder.path().join("_colline_tracker");
         fs::create_dir(&package)?;
+        fs::create_dir(package.join("frames"))?;
         TRACKER.iter().try_for_each(|(name, text)| fs::write(package.join(name), text))?;
         START.iter().chain(&[("spool", "")]).try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         Ok(Self(folder))

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use colline_events::{Link, Stars, observed_links};
-use colline_graph::openlineage::model::{ColumnLineage, DatasetFacets, Field, InputField, Schema};
+use colline_graph::openlineage::model::{Field, Schema};
 use colline_graph::openlineage::stored_column;
-use colline_graph::{Column, Lineage, Node, Text, marker};
-use colline_sql::{CatalogTable, MemoryCatalog, Settings, Unit, Workers};
+use colline_graph::{Column, DataFile, Lineage, Node, Text, last_part, marker};
+use colline_sql::{Catalog, CatalogError, CatalogTable, MemoryCatalog, Settings, Unit, Workers};
 use indexmap::IndexMap;
 
 use crate::datasets::{Datasets, schema};
-use crate::masking::{masked_description, masked_message};
-use crate::names::{Attached, SessionNames};
+use crate::frames::Frames;
+use crate::names::{Attached, SessionNames, is_stand_in};
+use crate::run_graph::{Mapped, Mapping, RunGraph};
 use crate::spool::{Fields, Session, Statement};
 
 #[derive(Default)]
@@ -37,14 +37,8 @@ impl Statements {
         self.catalogs.entry(namespace).or_default().insert("", table);
     }
 
-    pub(crate) fn add_datasets(mut self, job: &str, datasets: &mut Datasets) {
-        if self.sessions.is_empty() {
-            return;
-        }
-        let workers = match Workers::new(1) {
-            Ok(workers) => workers,
-            Err(cause) => return datasets.faults.push(format!("its SQL could not be read: {cause}")),
-        };
+    pub(crate) fn analyse(mut self, job: &str, frames: &Frames, workers: &Workers) -> Vec<SessionLineage> {
+        let mut analysed = Vec::new();
         for (session, statements) in &self.sessions {
             let (namespace, dialect, default_database, default_schema) = session.place.clone();
             let catalog = self.catalogs.entry(namespace.as_str().into()).or_default();
@@ -59,7 +53,7 @@ impl Statements {
             };
             let analyse = |texts: Vec<&str>, catalog: &MemoryCatalog| {
                 let script = Unit::new(None, [&[session.setting.as_str()], &texts[..]].concat().join("\n;\n"));
-                colline_sql::analyze(vec![script], &settings, catalog, &workers).0
+                colline_sql::analyze(vec![script], &settings, &WithFrames { catalog, frames }, workers).0
             };
             for statement in statements.iter().filter(|statement| !statement.columns.is_empty()) {
                 if let Some(table) = starred_table(&analyse(vec![&statement.text], catalog)) {
@@ -69,12 +63,75 @@ impl Statements {
             let executed = statements.iter().filter(|statement| !statement.is_described);
             let lineage = analyse(executed.map(|statement| statement.text.as_str()).collect(), catalog);
             let lineage = lineage.without_temporary();
-            let frames = statements.iter().flat_map(|statement| &statement.frames).collect();
-            let names = SessionNames::new(&lineage, session, catalog, &frames, &self.attached);
-            add_tables(&lineage, &names, datasets);
-            add_files_and_links(&lineage, &names, datasets);
-            datasets.gaps.extend(lineage.diagnostics().iter().map(masked_message));
+            let names = SessionNames::new(&lineage, session, catalog, &self.attached);
+            analysed.push(SessionLineage { lineage, names });
         }
+        analysed
+    }
+}
+
+/// A database's catalog, and the tables that stand for data frames in its SQL.
+struct WithFrames<'c> {
+    catalog: &'c MemoryCatalog,
+    frames: &'c Frames,
+}
+
+impl Catalog for WithFrames<'_> {
+    fn table(&self, name: &[&str]) -> Result<Option<CatalogTable>, CatalogError> {
+        match name.last().and_then(|id| self.frames.columns_of(id)) {
+            Some(columns) => Ok(Some(CatalogTable::new(columns))),
+            None => self.catalog.table(name),
+        }
+    }
+}
+
+/// The lineage of all that one session ran, in that session's own names.
+pub(crate) struct SessionLineage {
+    lineage: Lineage,
+    names: SessionNames,
+}
+
+impl SessionLineage {
+    pub(crate) fn add_datasets(&self, datasets: &mut Datasets) {
+        add_tables(&self.lineage, &self.names, datasets);
+        add_files(&self.lineage, &self.names, datasets);
+    }
+
+    pub(crate) fn add_to(&self, graph: &mut RunGraph, frames: &Frames) {
+        for node in self.lineage.nodes().iter().filter(|node| last_part(&node.id).starts_with("colline_query_")) {
+            graph.add_result(last_part(&node.id), node.columns.iter().map(|column| column.name.clone()).collect());
+        }
+        graph.add(&self.lineage, &SessionMapping { session: self, frames });
+    }
+}
+
+struct SessionMapping<'m> {
+    session: &'m SessionLineage,
+    frames: &'m Frames,
+}
+
+impl Mapping for SessionMapping<'_> {
+    fn tables(&self, graph: &mut RunGraph, table: &Text, files: &[DataFile]) -> Vec<Text> {
+        let SessionLineage { lineage, names } = self.session;
+        if *table == marker::FILE {
+            return files.iter().filter_map(|file| names.file(file)).map(|dataset| graph.node_of(&dataset)).collect();
+        }
+        if is_stand_in(last_part(table)) {
+            return vec![graph.hidden_node(last_part(table))];
+        }
+        let found = lineage.node(table).and_then(|node| names.table(node));
+        found.map(|table| graph.node_of(&table.dataset)).into_iter().collect()
+    }
+
+    fn columns(&self, graph: &mut RunGraph, table: &Text, files: &[DataFile], column: &Text) -> Vec<Mapped> {
+        let name = match self.frames.columns_of(last_part(table)) {
+            Some(listed) => {
+                listed.iter().find(|name| name.to_lowercase() == column.to_lowercase()).unwrap_or(column).clone()
+            }
+            None if is_stand_in(last_part(table)) => column.clone(),
+            None => stored_column(&self.session.lineage, table, column).into(),
+        };
+        self.tables(graph, table, files).into_iter().map(|node| Mapped::exact(node, name.clone())).collect()
     }
 }
 
@@ -112,22 +169,26 @@ fn add_tables(lineage: &Lineage, names: &SessionNames, datasets: &mut Datasets) 
     }
 }
 
-fn add_files_and_links(lineage: &Lineage, names: &SessionNames, datasets: &mut Datasets) {
-    let loads = lineage.edges().iter().filter(|edge| edge.source == marker::FILE);
-    for dataset in loads.flat_map(|edge| &edge.files).filter_map(|file| names.file(file)) {
-        datasets.inputs.entry(dataset).or_default();
-    }
-    for (output, links) in observed_links(lineage, names, Stars::Dropped) {
-        let is_file = output.namespace != lineage.namespace();
-        let facets = datasets.outputs.entry(output).or_default();
-        // All files share one node, so each has only those of its columns that it is given.
-        if is_file && facets.schema.is_none() {
-            let linked: BTreeSet<&Text> = links.iter().flat_map(|link| &link.column).collect();
-            let files = lineage.node(marker::FILE);
-            facets.schema = files.and_then(|node| schema_of(lineage, node, |name| linked.contains(name)));
+fn add_files(lineage: &Lineage, names: &SessionNames, datasets: &mut Datasets) {
+    let mut written: BTreeMap<_, BTreeSet<&Text>> = BTreeMap::new();
+    for edge in lineage.edges().iter().flat_map(|edge| edge.each_write()) {
+        if edge.source == marker::FILE {
+            for dataset in edge.files.iter().filter_map(|file| names.file(file)) {
+                datasets.inputs.entry(dataset).or_default();
+            }
         }
-        for link in links {
-            add_link(facets, link, lineage);
+        if edge.target == marker::FILE {
+            for dataset in edge.files_written().iter().filter_map(|file| names.file(file)) {
+                written.entry(dataset).or_default().insert(&edge.target_column);
+            }
+        }
+    }
+    // All files share one node, so each has only those of its columns that it is given.
+    for (dataset, columns) in written {
+        let facets = datasets.outputs.entry(dataset).or_default();
+        if facets.schema.is_none() {
+            let files = lineage.node(marker::FILE);
+            facets.schema = files.and_then(|node| schema_of(lineage, node, |name| columns.contains(name)));
         }
     }
 }
@@ -142,21 +203,4 @@ fn schema_of(lineage: &Lineage, node: &Node, is_wanted: impl Fn(&Text) -> bool) 
     };
     let fields: Vec<Field> = columns.map(field).collect();
     if fields.is_empty() { None } else { Some(Schema { fields }) }
-}
-
-/// Several sessions may write one table, so its facet may have the link already.
-fn add_link(facets: &mut DatasetFacets, mut link: Link, lineage: &Lineage) {
-    for usage in &mut link.usages {
-        usage.description = usage.description.as_deref().and_then(|text| masked_description(text, lineage));
-    }
-    let empty = || ColumnLineage { fields: Some(IndexMap::new()), dataset: Some(Vec::new()), inputs: None };
-    let facet = facets.column_lineage.get_or_insert_with(empty);
-    let sources = match link.column {
-        Some(column) => facet.sources_mut(column),
-        None => facet.dataset.get_or_insert_default(),
-    };
-    let source = InputField::new(link.source, link.field, link.usages);
-    if !sources.contains(&source) {
-        sources.push(source);
-    }
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import colline
 import jsonschema
 import pytest
 from referencing import Registry, Resource
@@ -20,6 +22,7 @@ SECRET = "hunter2"
 @pytest.fixture(scope="session")
 def validate():
     schemas = [json.loads(path.read_text()) for path in REPOSITORY.parent.glob("shared/schemas/openlineage/**/*.json")]
+    schemas.append(json.loads((REPOSITORY / "docs/facets.schema.json").read_text()))
     registry = Registry().with_resources((own["$id"], Resource.from_contents(own)) for own in schemas)
 
     def check(value):
@@ -66,6 +69,20 @@ class Jobs:
         """The names of the last event's inputs or outputs, each with its schema's columns."""
         fields = lambda own: own["facets"].get("schema", {}).get("fields", [])  # noqa: E731
         return {self.short(own): [field["name"] for field in fields(own)] for own in self.events()[-1][key]}
+
+    def lineage(self):
+        return colline.analyze(self.folder / "events.jsonl")
+
+    def formulas(self, table):
+        """Each column's formula, without the files' folder and extensions."""
+        found = self.lineage().explain(table).columns
+        return {
+            column.column: re.sub(r"(?:[\w./-]*/)?(\w+)\.(?:csv|parquet)\.", r"\1.", column.formula) for column in found
+        }
+
+    def errors(self):
+        facet = self.events()[-1]["run"]["facets"].get("extractionError", {})
+        return [error["errorMessage"] for error in facet.get("errors", [])]
 
     def names(self):
         return [sorted(self.side(key)) for key in ("inputs", "outputs")]

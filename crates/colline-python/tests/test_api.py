@@ -1,5 +1,9 @@
 import doctest
+import gc
 import json
+import pickle
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import colline
@@ -73,3 +77,66 @@ def test_a_project_is_audited_and_gives_the_models_to_build_again(tmp_path):
     (models / "a.sql").write_text("select 'x' as email, 2 as n")
     listed = colline.affected(before, colline.analyze(tmp_path, dialect="duckdb"))["models"]
     assert [model["name"] for model in listed] == ["a", "counts"]
+    assert [(copy.place.table, copy.source.column) for copy in before.audit("pii").untagged] == [
+        ("p.main.letters", "email")
+    ]
+    assert colline.affected(before, tmp_path).models[0].name == "a"
+
+
+def test_answers_are_typed_and_are_the_commands_json(jobs):
+    jobs.write(SQL, "script.sql")
+    lineage = colline.analyze("script.sql")
+    impact, explanation = lineage.impact("a.x"), lineage.explain("c.y")
+    assert impact.subject == colline.Subject("a", "x") and impact.complete
+    assert [(place.table, place.file, place.line) for place in impact.breaks] == [("b", "script.sql", 1)]
+    assert [(place.table, place.column) for place in impact.values_change] == [("b", "y"), ("c", "y")]
+    assert explanation.columns == [colline.Formula("y", "a.x + 1")] and explanation.sources == [impact.subject]
+    assert explanation.steps[0].filters == ["WHERE a.k > 0"]
+    assert lineage.unused("c.y").columns == [colline.UnusedColumn("c", "one")]
+    for command, name, answer in ("impact", "a.x", impact), ("explain", "c.y", explanation):
+        assert answer == json.loads(subprocess.check_output(["colline", command, name, "script.sql", "--format=json"]))
+
+
+def test_questions_share_one_process_which_ends_with_its_graph(monkeypatch):
+    started = []
+
+    class Counted(subprocess.Popen):
+        def __init__(self, *arguments, **keywords):
+            super().__init__(*arguments, **keywords)
+            started.append(self)
+
+    lineage = colline.analyze_sql(SQL)
+    monkeypatch.setattr(subprocess, "Popen", Counted)
+    with pytest.raises(colline.CollineError, match="nowhere"):
+        lineage.impact("nowhere")
+    with ThreadPoolExecutor(4) as pool:
+        names = ["a.x", "a.k"] * 10
+        assert [answer.subject.column for answer in pool.map(lineage.impact, names)] == ["x", "k"] * 10
+    assert len(started) == 1 and started[0].poll() is None
+    copy = pickle.loads(pickle.dumps(lineage))
+    del lineage
+    gc.collect()
+    assert started[0].poll() is not None and copy.upstream("c.y").complete
+
+
+def test_a_column_is_renamed_and_a_project_annotated(tmp_path):
+    (tmp_path / "dbt_project.yml").write_text("name: p")
+    models = tmp_path / "models"
+    models.mkdir()
+    (models / "a.yml").write_text("models:\n  - name: a\n    columns:\n      - name: n\n        description: A count\n")
+    (models / "a.sql").write_text("select 1 as n\n")
+    (models / "b.sql").write_text("select n from {{ ref('a') }}\n")
+    lineage = colline.analyze(tmp_path, dialect="duckdb")
+    assert "description: A count" in lineage.annotate().diff and not (models / "b.yml").exists()
+    edits = lineage.rename("a.n", "total", write=True)
+    assert {name.rpartition("/")[2] for name in edits.files} == {"a.sql", "a.yml", "b.sql"}
+    assert (models / "a.sql").read_text() == "select 1 as total\n"
+
+
+def test_query_history_is_counted_and_a_configuration_proposed(jobs):
+    history = REPOSITORY / "examples/history/shop.csv"
+    usage = colline.analyze(history).usage()
+    assert usage == json.loads(subprocess.check_output(["colline", "usage", history, "--format=json"]))
+    assert usage.queries >= usage.tables[0].reads >= usage.tables[-1].reads and usage.columns[0].column
+    jobs.write("select * from `p.d.t` where x = safe_cast(y as int64)", "query.sql")
+    assert colline.init(write=True) == (jobs.folder / "colline.toml").read_text()

@@ -182,3 +182,27 @@ def test_an_attached_database_keeps_its_name_and_odd_strings_stay_out(jobs, modu
         execute('create table o.b as select x from a where x = {string}')
     """)
     assert table in jobs.side("outputs") and jobs.columns() == ["b.x <- a.x"]
+
+
+@pytest.mark.parametrize("module", ["psycopg", "psycopg2"])
+def test_a_call_is_followed_into_its_routines(jobs, postgres, module):
+    routines = """set search_path = shop; create table totals (total int);
+        create function takings() returns bigint language sql as $$ select sum(price) from orders $$;
+        create procedure fill() language plpgsql as $$ begin insert into totals select takings(); end $$;
+        create procedure spare() language sql as $$ delete from customers $$"""
+    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", postgres[0], "-c", routines], check=True)
+    jobs.run(f"import {module}; {module}.connect('{postgres[0]}').cursor().execute('CALL fill()')")
+    assert jobs.names() == [[f"{postgres[1]}orders"], [f"{postgres[1]}totals"]]
+    assert jobs.columns() == ["totals.total <- orders.price"] and jobs.errors() == []
+
+
+def test_a_call_that_cannot_be_followed_is_reported(jobs, postgres):
+    routine = "create procedure fill() language sql as $$ delete from customers $$"
+    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", postgres[0], "-c", routine], check=True)
+    jobs.run(f"""
+        import sqlalchemy
+        with sqlalchemy.create_engine("{postgres[0].replace("postgresql", "postgresql+pg8000")}").begin() as connection:
+            connection.execute(sqlalchemy.text("CALL fill()"))
+    """)
+    assert ["fill" in error for error in jobs.errors()] == [True]
+    assert [own.code for own in jobs.lineage().diagnostics] == ["unknown-procedure"]

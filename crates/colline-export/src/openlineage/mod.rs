@@ -58,6 +58,7 @@ pub fn events(lineage: &Lineage, stored: &Lineage, options: &EventOptions) -> (V
             needs: part.needs.into_iter().collect(),
             borrowed: part.borrowed,
             document: if is_too_large { None } else { RawValue::from_string(text).ok() },
+            computation: None,
         });
         let is_model = resolver.node(dataset).is_some_and(|node| node.dbt.is_some());
         let job_facets = JobFacets::of_batch(EXPORT_INTEGRATION, if is_model { "MODEL" } else { "QUERY" });

@@ -19,6 +19,8 @@ const MAX_BYTES: usize = 2_000;
 pub struct Descriptions<'r, 'g> {
     resolver: &'r Resolver<'g>,
     jobs: RefCell<FxHashMap<&'g Text, ComposedJob<'g>>>,
+    /// A formula or a clause with no steps is written out too, since the edges' own texts name tables that are gone.
+    composes_all: bool,
 }
 
 struct ComposedJob<'g> {
@@ -37,15 +39,38 @@ struct ComposedClause {
 
 impl<'r, 'g> Descriptions<'r, 'g> {
     pub fn new(resolver: &'r Resolver<'g>) -> Self {
-        Self { resolver, jobs: RefCell::default() }
+        Self { resolver, jobs: RefCell::default(), composes_all: false }
+    }
+
+    /// For a graph whose tables were renamed or hidden after its edges were made.
+    pub fn composing_all(resolver: &'r Resolver<'g>) -> Self {
+        Self { composes_all: true, ..Self::new(resolver) }
+    }
+
+    /// The ways in which all the writes of an edge use its source.
+    pub fn of_edge(&self, edge: &'g Edge) -> Vec<Usage> {
+        let mut found = Vec::new();
+        for write in edge.each_write() {
+            let makers = self.resolver.index.makers(&write.source, &write.target, &write.jobs);
+            for usage in self.of_write(makers.first().copied(), write) {
+                if !found.contains(&usage) {
+                    found.push(usage);
+                }
+            }
+        }
+        found
     }
 
     /// The ways in which one write of an edge uses its source.
     pub fn of_values(&self, flow: &Flow<'g>, write: &'g Edge) -> Vec<Usage> {
+        self.of_write(flow.job, write)
+    }
+
+    fn of_write(&self, job: Option<&'g Job>, write: &'g Edge) -> Vec<Usage> {
         let mut found = usages(self.resolver, write);
-        let Some(job) = flow.job else { return found };
+        let Some(job) = job else { return found };
         let mut jobs = self.jobs.borrow_mut();
-        let composed = jobs.entry(&job.name).or_insert_with(|| ComposedJob::new(job));
+        let composed = jobs.entry(&job.name).or_insert_with(|| ComposedJob::new(job, self.composes_all));
         if let Some(text) = composed.formulas.get(&(&write.target, &write.target_column)) {
             for usage in found.iter_mut().filter(|usage| usage.description.is_some()) {
                 usage.description.clone_from(text);
@@ -59,13 +84,13 @@ impl<'r, 'g> Descriptions<'r, 'g> {
         let makers = self.resolver.index.makers(&edge.source, &edge.target, &edge.jobs);
         let mut jobs = self.jobs.borrow_mut();
         for job in &makers {
-            jobs.entry(&job.name).or_insert_with(|| ComposedJob::new(job));
+            jobs.entry(&job.name).or_insert_with(|| ComposedJob::new(job, self.composes_all));
         }
         let source = (edge.source.clone(), edge.source_column.clone());
         let all = makers.iter().flat_map(|job| &jobs[&job.name].clauses);
         let clauses: Vec<&ComposedClause> = all.filter(|clause| clause.columns.contains(&source)).collect();
         let mut found = row_usages(edge);
-        if clauses.iter().any(|clause| clause.has_steps) {
+        if self.composes_all || clauses.iter().any(|clause| clause.has_steps) {
             for usage in found.iter_mut().filter(|usage| usage.description.is_some()) {
                 let of_kind = clauses.iter().filter(|clause| Some(clause.kind) == usage.row_kind());
                 usage.description = if_short(of_kind.map(|clause| clause.text.as_str()).collect::<Vec<_>>().join("; "));
@@ -76,9 +101,9 @@ impl<'r, 'g> Descriptions<'r, 'g> {
 }
 
 impl<'g> ComposedJob<'g> {
-    fn new(job: &'g Job) -> Self {
+    fn new(job: &'g Job, composes_all: bool) -> Self {
         let mut formulas = FxHashMap::default();
-        for formula in job.formulas.iter().filter(|formula| has_steps(&formula.parts)) {
+        for formula in job.formulas.iter().filter(|formula| composes_all || has_steps(&formula.parts)) {
             if let Some(table) = &formula.table {
                 let text = Definition::of_parts(job, &formula.parts, None).text(&table_name);
                 formulas.insert((table, &formula.column), if_short(text));

@@ -34,9 +34,16 @@ pub struct ShortNames {
     inside_tools: FxHashSet<Text>,
 }
 
+const EXTENSIONS: &str =
+    "arrow avro bz2 csv dta feather gz h5 ipc json jsonl ndjson orc parquet pkl tsv txt xls xlsx xml zip zst";
+
 fn suffixes(id: &str) -> impl Iterator<Item = &str> {
     let is_outside_quotes = move |at: &usize| id[*at..].matches('"').count().is_multiple_of(2);
-    id.rmatch_indices('.').map(|(at, _)| at + 1).filter(is_outside_quotes).map(move |at| &id[at..]).chain([id])
+    // A file goes by its name, and never by its extension alone.
+    let is_file = id.contains('/')
+        && id.rsplit_once('.').is_some_and(|(_, last)| EXTENSIONS.split(' ').any(|known| known == last));
+    let starts = id.rmatch_indices(if is_file { '/' } else { '.' }).map(|(at, _)| at + 1);
+    starts.filter(is_outside_quotes).map(move |at| &id[at..]).chain([id])
 }
 
 impl ShortNames {

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Union
 
+from . import _session
+from ._answers import Affected, Audit, Edits, Explanation, Impact, Unused, Usage
 from ._drawing import svg
 from ._model import Change, Diagnostic, Edge, FieldEdge, Node, Reach, Reached, RowEdge, parts_of
-from ._program import run
+from ._program import run, run_with_messages
 
 StrPath = Union[str, "os.PathLike[str]"]
 
@@ -39,10 +43,18 @@ class _Request:
         for name, value in options.items():
             if value:
                 flags.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
-        self.arguments, self.given = [*flags, "--", *map(located, paths)], given
+        self.flags, self.paths, self.given = flags, [located(path) for path in paths], given
 
     def export(self, *arguments: str) -> str:
-        return run(["export", *arguments, *self.arguments], self.given, **self.variables)
+        return run(["export", *arguments, *self.flags, "--", *self.paths], self.given, **self.variables)
+
+    def edits(self, command: str, names: Sequence[str], write: bool) -> Edits:
+        arguments = [*self.flags, "--", *names, *self.paths]
+        diff, said = run_with_messages([command, *arguments], self.given, **self.variables)
+        if write and diff:
+            run([command, "--write", *arguments], self.given, **self.variables)
+        files = [name.removeprefix("b/") for name in re.findall(r"^--- .*\n\+\+\+ (.*)\n@@", diff, re.MULTILINE)]
+        return Edits(diff, files, re.findall(r"^warning: (.*)", said, re.MULTILINE))
 
 
 class Lineage:
@@ -77,13 +89,21 @@ class Lineage:
     def diagnostics(self) -> list[Diagnostic]:
         return parts_of(Diagnostic, self.document.get("diagnostics", []))
 
-    def _ask(self, *arguments: str, name: str | None = None) -> dict[str, Any]:
-        names = [] if name is None else [name]
-        return dict(json.loads(run([*arguments, "--format=json", "--", *names, "-"], self._text)))
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts its own session."""
+        return {name: value for name, value in vars(self).items() if name != "_session_key"}
+
+    @cached_property
+    def _session_key(self) -> object:
+        key = object()
+        weakref.finalize(self, _session.end, key)
+        return key
+
+    def _ask(self, question: str, **details: object) -> dict[str, Any]:
+        return _session.ask(self._session_key, self._text, {"question": question, **details})
 
     def _reach(self, direction: str, name: str, depth: int | None, row_edges: bool) -> Reach:
-        flags = [f"--depth={depth}"] * (depth is not None) + ["--no-row-edges"] * (not row_edges)
-        found = self._ask(direction, *flags, name=name)
+        found = self._ask(direction, name=name, depth=depth, row_edges=bool(row_edges))
         columns, tables = parts_of(Reached, found["columns"]), parts_of(Reached, found["tables"])
         return Reach(columns, tables, found["complete"], parts_of(Diagnostic, found["diagnostics"]))
 
@@ -95,25 +115,33 @@ class Lineage:
         """What it reaches."""
         return self._reach("downstream", name, depth, row_edges)
 
-    def impact(self, name: str) -> dict[str, Any]:
+    def impact(self, name: str) -> Impact:
         """What breaks if it is dropped, as `colline impact --format json` gives it."""
-        return self._ask("impact", name=name)
+        return Impact(self._ask("impact", name=name))
 
-    def explain(self, name: str) -> dict[str, Any]:
+    def explain(self, name: str) -> Explanation:
         """A column's formula down to its sources, as `colline explain --format json` gives it."""
-        return self._ask("explain", name=name)
+        return Explanation(self._ask("explain", name=name))
 
-    def unused(self, *roots: str) -> dict[str, Any]:
+    def unused(self, *roots: str) -> Unused:
         """What reaches no target, or none of these roots, as `colline unused --format json` gives it."""
-        return self._ask("unused", *(f"--select={root}" for root in roots))
+        return Unused(self._ask("unused", roots=roots))
 
-    def usage(self, *names: str) -> dict[str, Any]:
+    def usage(self, *names: str) -> Usage:
         """How often query history reads each table and column, as `colline usage --format json` gives it."""
-        return self._ask("usage", *(f"--select={name}" for name in names))
+        return Usage(self._ask("usage", names=names))
 
-    def audit(self, tag: str) -> dict[str, Any]:
+    def audit(self, tag: str) -> Audit:
         """The copies of tagged columns that lack the tag, as `colline audit --format json` gives them."""
-        return self._ask("audit", f"--tag={tag}")
+        return Audit(self._ask("audit", tag=tag))
+
+    def annotate(self, *, write: bool = False) -> Edits:
+        """What dbt's YAML would inherit from its sources. It reads the paths again, and `write` changes them."""
+        return self._request.edits("annotate", [], write)
+
+    def rename(self, old: str, new: str, *, write: bool = False) -> Edits:
+        """The edits that rename a column everywhere. It reads the paths again, and `write` changes them."""
+        return self._request.edits("rename", [old, new], write)
 
     def select(self, *names: str) -> Lineage:
         """The part with these, what they come from and what they reach."""
@@ -186,6 +214,14 @@ def load(path: StrPath) -> Lineage:
     return analyze(path)
 
 
+def init(folder: StrPath = ".", *, write: bool = False) -> str:
+    """The text of a colline.toml that suits a folder. `write` saves it there, and fails if there is one already."""
+    proposed = run(["init", "--", os.fspath(folder)])
+    if write:
+        run(["init", "--write", "--", os.fspath(folder)])
+    return proposed
+
+
 def _compare(command: str, old: Lineage | StrPath, new: Lineage | StrPath) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         sides = []
@@ -196,9 +232,9 @@ def _compare(command: str, old: Lineage | StrPath, new: Lineage | StrPath) -> di
         return dict(json.loads(run([command, "--format=json", "--", *sides])))
 
 
-def affected(old: Lineage | StrPath, new: Lineage | StrPath = ".") -> dict[str, Any]:
+def affected(old: Lineage | StrPath, new: Lineage | StrPath = ".") -> Affected:
     """The models to build again, as `colline affected --format json` gives them. The sides are those of `diff`."""
-    return _compare("affected", old, new)
+    return Affected(_compare("affected", old, new))
 
 
 def diff(old: Lineage | StrPath, new: Lineage | StrPath = ".") -> list[Change]:

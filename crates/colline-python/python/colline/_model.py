@@ -73,6 +73,7 @@ class Diagnostic:
     detail: str | None = None
     file: str | None = None
     line: int | None = None
+    code: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -28,9 +28,14 @@ def program() -> str:
 
 
 def run(arguments: Sequence[str], given: str = "", **variables: str) -> str:
+    return run_with_messages(arguments, given, **variables)[0]
+
+
+def run_with_messages(arguments: Sequence[str], given: str = "", **variables: str) -> tuple[str, str]:
+    """Its standard output and its standard error."""
     done = subprocess.run(
         [program(), *arguments], input=given.encode(), capture_output=True, env={**os.environ, **variables}, check=False
     )
     if done.returncode != 0 and not (done.returncode == 1 and done.stdout):
         raise CollineError(done.stderr.decode(errors="replace").strip().removeprefix("error: "))
-    return done.stdout.decode()
+    return done.stdout.decode(), done.stderr.decode(errors="replace")

@@ -180,6 +180,12 @@ pub(super) enum Command {
     /// Print a SQL file's syntax tree or plans
     #[command(hide = true)]
     Debug(super::debug::Debug),
+    /// Answer questions about one graph, a line each, as the Python package asks them
+    #[command(hide = true)]
+    Session {
+        #[command(flatten)]
+        inputs: Inputs,
+    },
     /// Print a script that completes commands and flags in a shell
     Completions {
         /// The shell to write it for

@@ -30,6 +30,7 @@ mod report;
 mod run;
 #[cfg(feature = "server")]
 mod serve;
+mod session;
 mod summary;
 mod usage;
 mod verify;
@@ -136,6 +137,7 @@ fn execute(command: Command) -> Result<Outcome, Failure> {
         Command::Render { model, output, inputs } => {
             inputs.of_code().with_analysis(|analysis| render::run(analysis, &model, &output))
         }
+        Command::Session { inputs } => session::run(inputs),
         Command::Run(arguments) => run::run(arguments),
         #[cfg(feature = "server")]
         Command::Serve(arguments) => serve::run(arguments),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::{ColumnLineage, Deletion, JobLineage, OWN_SCHEMA, PRODUCER, Published, RunId, SPECIFICATION};
-use crate::{Identity, Text};
+use crate::{Diagnostic, Identity, Text};
 
 /// A facet of a run, a job or a dataset.
 pub trait Facet {
@@ -252,7 +252,7 @@ pub struct ProcessingEngine {
 }
 
 /// What a producer could not work out of a run's lineage.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ExtractionError {
     pub total_tasks: usize,
@@ -260,8 +260,14 @@ pub struct ExtractionError {
     pub errors: Vec<TaskError>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskError {
     pub error_message: String,
+    /// The same fault as a diagnostic, where colline's tracker knows that it makes lineage incomplete.
+    #[serde(rename = "colline_diagnostic", default, skip_serializing_if = "Option::is_none")]
+    pub diagnostic: Option<Diagnostic>,
+    /// The outputs whose lineage that is. With none, it may be any.
+    #[serde(rename = "colline_outputs", default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<Identity>,
 }

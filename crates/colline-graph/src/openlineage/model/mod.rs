@@ -14,7 +14,7 @@ pub use facets::{
     Symlinks, Tag, Tags, TaskError,
 };
 pub use lineage::{ColumnLineage, FieldLineage, InputField, JobLineage, JobLineageEntry};
-pub use published::{Deletion, Published, UncertainInput};
+pub use published::{Computation, Deletion, Published, UncertainInput};
 
 /// What the `_producer` of colline's facets starts with, in every release.
 pub const PRODUCER_PREFIX: &str = "urn:colline:";

@@ -1,9 +1,11 @@
 //! colline's own facets.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Certainty, Identity, Text};
+use crate::{Certainty, Clause, Formula, Identity, Part, Text};
 
 /// What colline knows of a dataset's lineage, beyond what the standard facets can say.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,7 +16,7 @@ pub struct Published {
     /// The inputs of the `columnLineage` facet that are not exact.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncertain: Vec<UncertainInput>,
-    /// A digest of the whole graph. Parts fit together only if they have the same one.
+    /// A digest of the whole graph. Parts fit together only if they have the same one. It is empty for a tracked run.
     pub graph: Text,
     /// The number of this part, from 0.
     pub part: usize,
@@ -28,6 +30,44 @@ pub struct Published {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, schemars(with = "Option<serde_json::Map<String, serde_json::Value>>"))]
     pub document: Option<Box<RawValue>>,
+    /// How a tracked run computed the dataset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computation: Option<Computation>,
+}
+
+/// The formulas and clauses by which a tracked run made one dataset.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Computation {
+    /// The dataset that each table in the formulas and clauses stands for.
+    pub datasets: BTreeMap<Text, Identity>,
+    /// Those of the dataset's columns, and the steps that they need.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formulas: Vec<Formula>,
+    /// What decides the dataset's rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clauses: Vec<Clause>,
+}
+
+impl Computation {
+    /// Adds formulas and clauses that count their steps from the first of those formulas.
+    pub fn append(&mut self, mut formulas: Vec<Formula>, mut clauses: Vec<Clause>) {
+        let earlier = self.formulas.len() as u32;
+        let of_formulas = formulas.iter_mut().flat_map(|formula| &mut formula.parts);
+        for part in of_formulas.chain(clauses.iter_mut().flat_map(|clause| &mut clause.parts)) {
+            if let Part::Step { step } = part {
+                *step = step.saturating_add(earlier);
+            }
+        }
+        self.formulas.append(&mut formulas);
+        self.clauses.append(&mut clauses);
+    }
+
+    /// Every piece of its formulas and clauses.
+    pub fn parts_mut(&mut self) -> impl Iterator<Item = &mut Part> {
+        let of_formulas = self.formulas.iter_mut().flat_map(|formula| &mut formula.parts);
+        of_formulas.chain(self.clauses.iter_mut().flat_map(|clause| &mut clause.parts))
+    }
 }
 
 /// An input of the `columnLineage` facet that is inferred or ambiguous.

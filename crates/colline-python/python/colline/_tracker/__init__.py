@@ -13,11 +13,16 @@ from .patching import when_imported
 
 # Our module and function for each library. One is compiled only if the job imports its library.
 PATCHES = {
-    "pandas": "frames.patch_pandas",
-    "polars": "frames.patch_polars",
-    "pyarrow.ipc": "frames.patch_arrow_ipc",
+    "pandas": "frames.pandas_methods.patch",
+    "polars": "frames.polars_methods.patch",
+    "pyspark": "frames.spark.patch_rdds",
+    "pyspark.sql": "frames.spark.patch",
+    "pyspark.sql.classic.dataframe": "frames.spark.patch_frames",
+    "pyspark.sql.connect.session": "frames.spark.patch_connect",
+    "pyarrow": "frames.arrow.patch",
+    "pyarrow.ipc": "frames.arrow.patch_ipc",
     **{
-        f"pyarrow.{name}": "frames.patch_arrow_format"
+        f"pyarrow.{name}": "frames.arrow.patch_format"
         for name in ("parquet", "csv", "json", "feather", "orc", "dataset")
     },
     "urllib.request": "web.patch_urllib",
@@ -34,7 +39,7 @@ PATCHES = {
 
 
 def _patch(name: str, library: object) -> None:
-    module, _, function = name.partition(".")
+    module, _, function = name.rpartition(".")
     getattr(importlib.import_module(f".{module}", __name__), function)(library)
 
 

@@ -18,6 +18,14 @@ SCHEMES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
+class _Renames:
+    count = 0
+    frames_written = 0
+
+
+renames = _Renames()
+
+
 def of_address(url: str) -> tuple[str, str]:
     """Its namespace and name, with no user, password, query or fragment."""
     scheme, _, rest = url.partition("://")
@@ -42,22 +50,29 @@ def note_dataset(kind: str, dataset: tuple[str, str], fields: Fields = ()) -> No
 
 
 def note_location(kind: str, location: Any, fields: Fields = ()) -> None:
+    for dataset in datasets_at(kind, location):
+        note_dataset(kind, dataset, fields)
+
+
+def datasets_at(kind: str, location: Any) -> list[tuple[str, str]]:
     """What a library was given: a path, a pattern, an address, an open file or a list. Anything else is in memory."""
     if isinstance(location, (list, tuple)):
-        for one in location:
-            note_location(kind, one, fields)
-        return
-    path = location if isinstance(location, (str, os.PathLike)) else getattr(location, "name", None)
+        return [dataset for one in location for dataset in datasets_at(kind, one)]
+    path = location
+    if not isinstance(location, (str, os.PathLike)):
+        # An answer of urllib has its address.
+        path = getattr(location, "url", None) or getattr(location, "name", None)
     if not isinstance(path, (str, os.PathLike)) or "\n" in (path := os.fsdecode(path)):
-        return
+        return []
     if "://" in path and path.partition("://")[0].isalnum():
-        note_dataset(kind, of_address(path), fields)
-    elif os.path.exists(path := os.path.expanduser(path)):
-        note_dataset(kind, ("file", os.path.abspath(path)), fields)
-    elif kind == "read" and len(path) < 1_000 and any(mark in path for mark in "*?["):
+        return [of_address(path)]
+    if os.path.exists(path := os.path.expanduser(path)):
+        return [("file", os.path.abspath(path))]
+    if kind == "read" and len(path) < 1_000 and any(mark in path for mark in "*?["):
         import glob
 
-        note_location(kind, [found for found in sorted(glob.glob(path, recursive=True)) if found != path], fields)
+        return datasets_at(kind, [found for found in sorted(glob.glob(path, recursive=True)) if found != path])
+    return []
 
 
 def _opened(path: Any, _mode: object, flags: int) -> None:
@@ -81,7 +96,11 @@ def _opened(path: Any, _mode: object, flags: int) -> None:
 def _renamed(source: Any, target: Any, *_folders: object) -> None:
     source, target = os.path.abspath(os.fsdecode(source)), os.path.abspath(os.fsdecode(target))
     if "__pycache__" not in source and os.path.exists(source) and os.path.isdir(os.path.dirname(target)):
-        note(("rename", source, target), kind="rename", source=source, target=target, is_folder=os.path.isdir(source))
+        # A frame may have been written to the source since the same rename was last noted.
+        key = "rename", source, target, renames.frames_written
+        if is_new(key):
+            renames.count += 1
+        note(key, kind="rename", source=source, target=target, is_folder=os.path.isdir(source))
         forget(("write", ("file", source), ()))
 
 

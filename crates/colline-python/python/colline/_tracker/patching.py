@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from _thread import _local
 from collections.abc import Callable
 from types import FunctionType, ModuleType
 
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 UNSEEN_FILE = "<colline, as importlib._bootstrap>"
 
 _patches: dict[str, Callable[[Any], None]] = {}
+
+
+class _Thread(_local):
+    # While a library of data frames serves a call of the job's, the Python frame that made it, or else True.
+    caller: Any = None
+    # The session and text of the last statement that any driver ran.
+    statement: Any = None
+
+
+thread = _Thread()
 
 
 class Call:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from . import sql
 from .patching import Call, after, awaited, drop_own_frames, observed, replace, unseen
-from .spool import guarded
+from .spool import guarded, is_new
 from .sqlite import subclass
 
 TYPE_CHECKING = False
@@ -23,6 +23,18 @@ COLUMNS = """select current_database()::text, nspname::text, relname::text, attn
     format_type(atttypid, atttypmod) from pg_catalog.pg_class c join pg_catalog.pg_namespace n on n.oid = relnamespace
     join pg_catalog.pg_attribute on attrelid = c.oid where lower(relname) in ('{}') and attnum > 0 and not attisdropped
     and relkind in ('r', 'v', 'm', 'p', 'f') and relpersistence != 't' order by c.oid, attnum"""
+
+# An extension's routines are taken to be as harmless as the engine's own.
+ROUTINES = """select pg_catalog.pg_get_functiondef(p.oid) from pg_catalog.pg_proc p
+    join pg_catalog.pg_namespace n on n.oid = pronamespace where lower(proname) in ('{}') and prokind in ('f', 'p')
+    and nspname not in ('pg_catalog', 'information_schema')
+    and not exists (select from pg_catalog.pg_depend where objid = p.oid and deptype = 'e') order by p.oid"""
+
+# Through how many calls the routines of one statement are fetched.
+MAX_CALL_DEPTH = 16
+
+_CALLED = re.compile(r'(\w+)"?\s*\(')
+_DEFINES_ROUTINE = re.compile(r"\s*(create|alter|drop|grant|revoke|comment)\b[^(]*\b(function|procedure)\b", re.I)
 
 IDLE, IN_TRANSACTION = 0, 2
 _CHANGES = re.compile(r"\s*(insert|update|delete)\b", re.I)
@@ -70,7 +82,33 @@ def _ran(connection: Any, query: Any, run: Run | None) -> None:
         session.is_setting_asked = True
         for (path,) in _ask(connection, run, SEARCH_PATH):
             session.setting = f"set search_path to {path}" if path else session.setting
-    sql.executed(session, text, lambda words: _ask(connection, run, COLUMNS.format("', '".join(words))))
+
+    def describe(words: list[str]) -> Any:
+        return _ask(connection, run, COLUMNS.format("', '".join(words)))
+
+    try:
+        if "(" in text and not sql.is_idle(text) and not _DEFINES_ROUTINE.match(text):
+            for definition in _routines_called(connection, run, session, text):
+                sql.note_statement(session, definition)
+                sql.note_tables(session, definition, describe)
+    finally:
+        sql.executed(session, text, describe)
+
+
+def _routines_called(connection: Any, run: Run | None, session: sql.Session, text: str) -> list[str]:
+    """The definitions of the routines that a statement calls, and of those that they call."""
+    definitions: list[str] = []
+    if not is_new((session.place, session.setting, text)) or connection.info.server_version < 110_000:
+        return definitions
+    for _ in range(MAX_CALL_DEPTH):
+        names = sorted({name.lower() for name in _CALLED.findall(text)} - session.routines)[: sql.MAX_WORDS]
+        session.routines.update(names)
+        found = [row[0] for row in _ask(connection, run, ROUTINES.format("', '".join(names)))] if names else []
+        if not found:
+            break
+        definitions += found
+        text = "\n".join(found)
+    return definitions
 
 
 def patch_psycopg(psycopg: Any) -> None:
@@ -111,7 +149,13 @@ def patch_psycopg2(psycopg2: Any) -> None:
 
         return observe
 
+    def called(call: Call) -> None:
+        connection = call.arguments[0].connection
+        values = ", ".join("null" for _ in call.given(2, "parameters") or ())
+        _ran(connection, f"select * from {call.given(1, 'procname')}({values})", None if connection.async_ else run)
+
     observers = dict.fromkeys(["execute", "executemany", "copy_expert"], ran("", 1))
+    observers["callproc"] = called
     observers.update(copy_from=ran("copy {} from stdin", 2), copy_to=ran("copy {} to stdout", 2))
 
     @functools.cache

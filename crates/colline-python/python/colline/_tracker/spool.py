@@ -11,6 +11,8 @@ from collections.abc import Callable, Hashable
 MAX_SEEN = 50_000
 
 open_spools: list[Spool] = []
+# What is called when a spool opens and no other is open.
+at_start: list[Callable[[], None]] = []
 _observing: set[int] = set()
 
 
@@ -19,6 +21,9 @@ class Spool:
         self.path = path
         self.seen: set[Hashable] = set()
         self.add({"kind": "process", "library": os.path.dirname(os.__file__)})
+        if not open_spools:
+            for restart in at_start:
+                restart()
         open_spools.append(self)
 
     def add(self, record: dict[str, object]) -> None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from weakref import WeakKeyDictionary
 
+from .patching import thread
 from .spool import is_new, note
 
 TYPE_CHECKING = False
@@ -26,6 +27,12 @@ _READS_OR_GOES_ON = re.compile(r"\bselect\b|;\s*\w", re.I)
 _STRING = re.compile(r"'[^']*'")
 _WORD = re.compile(r'"([^"\'\\%]+)"|(\w+)')
 
+_QUERY = re.compile(_START + r"(select|with|from|values|table|pivot|unpivot)\b", re.I | re.S)
+TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|(?:'[^']*')+|(?:"[^"]*")+|\$(\w*)\$.*?\$\1\$|[\w$]+|\S""",
+    re.S,
+)
+
 MAX_WORDS = 1_000
 
 
@@ -37,6 +44,10 @@ class Session:
         self.setting = ""
         self.is_setting_asked = False
         self.described: set[str] = set()
+        # How many different statements that are no queries it has run. A query may give other rows after each.
+        self.changes = 0
+        # The names that have been looked up as routines.
+        self.routines: set[str] = set()
 
 
 _sessions: WeakKeyDictionary[Any, Session] = WeakKeyDictionary()
@@ -51,6 +62,30 @@ def session_of(connection: Any, make: Callable[[Any], Session]) -> Session:
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def name_for(session: Session) -> Callable[[str], str]:
+    """What spells a name as SQLAlchemy does: in quotes only if it needs them, since some databases fold the others
+    up.
+    """
+    mark = "`" if session.place[1] in ("mysql", "bigquery", "databricks", "hive") else '"'
+    folds_up = session.place[1] in ("snowflake", "oracle")
+
+    def spell(name: str) -> str:
+        if folds_up and re.fullmatch(r"[a-z_][a-z0-9_]*", name):
+            name = name.upper()
+        return mark + name.replace(mark, mark * 2) + mark
+
+    return spell
+
+
+def last_query(text: str) -> str | None:
+    """The last statement of a script, if that is a query."""
+    if ";" in text:
+        ends = [token.end() for token in TOKEN.finditer(text) if token[0] == ";"]
+        pieces = [text[start:end].removesuffix(";") for start, end in zip([0, *ends], [*ends, len(text)])]
+        text = next((piece for piece in reversed(pieces) if not re.fullmatch(_START, piece + "\n", re.S)), "")
+    return text if _QUERY.match(text) else None
 
 
 def note_attached(session: Session, files: Iterable[tuple[str, str]]) -> None:
@@ -84,8 +119,15 @@ def _without_rows(text: str) -> str:
     return text
 
 
+def note_statement(session: Session, text: str, **extra: object) -> None:
+    key = session.place, session.setting, text
+    note(key, kind="sql", place=session.place, setting=session.setting, folder=os.getcwd(), text=text, **extra)
+
+
 def executed(session: Session, text: str, describe: Describe | None = None, more: Any = None) -> None:
     """`more` gives further keys of the record, and is called only for a new statement."""
+    if thread.caller and not is_idle(text):
+        thread.statement = session, text
     if not is_new((session.place, session.setting, text)):
         return
     if SETTING.match(text) and ";" not in text.strip().rstrip(";"):
@@ -95,10 +137,17 @@ def executed(session: Session, text: str, describe: Describe | None = None, more
     key = session.place, session.setting, text
     if is_idle(text) or not is_new(key):
         return
-    extra = more() if more else {}
-    note(key, kind="sql", place=session.place, setting=session.setting, folder=os.getcwd(), text=text, **extra)
+    note_statement(session, text, **(more() if more else {}))
+    if not _QUERY.match(text):
+        session.changes += 1
     if _DEFINES.search(text):
         session.described.clear()
+        session.routines.clear()
+    note_tables(session, text, describe)
+
+
+def note_tables(session: Session, text: str, describe: Describe | None) -> None:
+    """Notes the columns of the tables that a statement names."""
     words = [word for word in words_of(text) if word not in session.described and not word.isdigit()]
     if describe and words:
         session.described = set(words) | (session.described if len(session.described) < 10 * MAX_WORDS else set())
