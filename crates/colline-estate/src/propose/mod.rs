@@ -138,7 +138,7 @@ impl Proposal {
         }
         for (position, (name, rule)) in self.of_files.iter().enumerate() {
             let comment = if position == 0 {
-                "These values are from the example of use in each file's own comments."
+                "These values are from each file's own example of use, or its widgets."
             } else {
                 ""
             };

@@ -56,7 +56,7 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &Proposal) -
             }
         } else {
             Rule {
-                comment: format!("Other files read {} of these by the name that this gives.", files.len()),
+                comment: format!("Other files read these by the names that this gives: {} in all.", files.len()),
                 path,
                 table,
                 ..Rule::default()
@@ -83,9 +83,10 @@ fn file_of_bare_query<'j>(estate: &Estate, job: &'j Job) -> Option<&'j str> {
     }
     let text = estate.files.read(file, None).ok()?;
     let words: Vec<scan::Token> = scan::tokens(&text).collect();
-    let names_table = words
-        .windows(2)
-        .any(|pair| pair[0].is_any(&["create", "replace", "insert"]) && pair[1].is_any(&["table", "into"]));
+    let writes = |pair: &[scan::Token]| {
+        pair[0].is_any(&["create", "replace", "insert", "merge"]) && pair[1].is_any(&["table", "into", "overwrite"])
+    };
+    let names_table = words.windows(2).any(writes);
     if names_table || crate::is_more_than_sql(&text) { None } else { Some(file) }
 }
 

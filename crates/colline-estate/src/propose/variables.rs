@@ -36,6 +36,7 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
         }
     }
     let files: BTreeSet<&str> = lineage.jobs().iter().flat_map(|job| &job.file).map(|file| file.as_str()).collect();
+    let mut widgets = BTreeSet::new();
     let mut examples: BTreeMap<&str, BTreeMap<String, String>> = BTreeMap::new();
     for file in files.into_iter().chain(users.values().flatten().copied()).collect::<BTreeSet<_>>() {
         let Ok(text) = estate.files.read(file, Some(64 << 10)) else { continue };
@@ -43,6 +44,9 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
         if let Some(found) = DATABASE.captures(&comments) {
             proposal.of_files.entry(file.into()).or_default().default_schema = Some(found[1].into());
         }
+        widgets.extend(
+            WIDGET.captures_iter(&text).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str().to_owned())),
+        );
         for found in OPTION.captures_iter(&comments).chain(WIDGET.captures_iter(&text)) {
             if let [name, value] = found.iter().skip(1).flatten().collect::<Vec<_>>()[..] {
                 examples.entry(file).or_default().entry(name.as_str().into()).or_insert(value.as_str().into());
@@ -53,12 +57,14 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
     let parts_of_names = parts_of_names(lineage);
     for (name, files) in users {
         let example = |file: &&str| examples.get(*file)?.get(name);
-        let values: BTreeSet<&String> = files.iter().filter_map(example).collect();
-        let is_part = parts_of_names.contains(name);
+        let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
+        files.iter().filter_map(example).for_each(|value| *counts.entry(value).or_default() += 1);
+        // One value joins the files that share it.
+        let is_part = files.len() > 1 && parts_of_names.get(name).copied().unwrap_or(widgets.contains(name));
         let in_files = if files.len() == 1 { "1 file".into() } else { format!("{} files", files.len()) };
-        if let (Some(value), 1, true) = (values.first(), values.len(), is_part) {
-            let comment = format!("in {in_files}, whose own example or default this is");
-            proposal.variables.insert(name.into(), Variable { value: Some((*value).clone()), comment });
+        if let (Some((value, count)), true) = (counts.into_iter().max_by_key(|(_, count)| *count), is_part) {
+            let comment = format!("in {in_files}, of which {count} have this as their example or default");
+            proposal.variables.insert(name.into(), Variable { value: Some(value.clone()), comment });
             continue;
         }
         for file in &files {
@@ -80,10 +86,9 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
     }
 }
 
-/// The variables that are only ever a part of a table's name, such as its schema. One value likely holds for all files.
-fn parts_of_names(lineage: &Lineage) -> BTreeSet<&str> {
-    let mut parts = BTreeSet::new();
-    let mut wholes = BTreeSet::new();
+/// For each variable in tables' names, whether it is mostly only a part of one, such as its schema.
+fn parts_of_names(lineage: &Lineage) -> BTreeMap<&str, bool> {
+    let mut leads: BTreeMap<&str, isize> = BTreeMap::new();
     for node in lineage.nodes() {
         let id = node.id.split_once('@').map_or(node.id.as_str(), |(name, _)| name);
         let names = placeholder_names(id);
@@ -95,10 +100,9 @@ fn parts_of_names(lineage: &Lineage) -> BTreeSet<&str> {
             let before = before.trim_end_matches(['$', '{', '"']);
             before.is_empty() || before.ends_with('.')
         });
-        if is_whole {
-            wholes.extend(names.last().copied());
+        for (position, name) in names.iter().enumerate() {
+            *leads.entry(name).or_default() += if is_whole && position + 1 == names.len() { -1 } else { 1 };
         }
-        parts.extend(names);
     }
-    &parts - &wholes
+    leads.into_iter().map(|(name, lead)| (name, lead > 0)).collect()
 }

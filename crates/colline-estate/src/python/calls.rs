@@ -222,6 +222,11 @@ impl<'m> Interpreter<'m> {
         }
 
         let Some((attribute, holder)) = holder else { return self.call(&callee.unwrap_or(Value::None), None, &call) };
+        if let (Value::Unknown(mapping), "get", Some(key)) = (&holder, attribute.attr.as_str(), call.positional.first())
+            && let Some(value) = key.constant().and_then(|key| mapping.argument(key))
+        {
+            return value.clone();
+        }
         if let Some(callee) = callee {
             return self.call(&callee, Some(&holder), &call);
         }
@@ -320,9 +325,13 @@ impl<'m> Interpreter<'m> {
             self.set(code.scope, rest.name.as_str(), items);
         }
         if let Some(rest) = &parameters.kwarg {
-            let entries = keywords.into_iter().map(|(key, value)| (Value::made(key.as_str(), &call.place), value));
-            let entries =
-                if call.is_open { Value::unknown(rest.name.as_str()) } else { Value::dict(entries.collect()) };
+            let entries = if call.is_open {
+                Unknown::new(rest.name.as_str()).with_arguments(keywords).into()
+            } else {
+                Value::dict(
+                    keywords.into_iter().map(|(key, value)| (Value::made(key.as_str(), &call.place), value)).collect(),
+                )
+            };
             self.set(code.scope, rest.name.as_str(), entries);
         }
     }

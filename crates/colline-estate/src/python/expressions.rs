@@ -213,6 +213,9 @@ impl<'m> Interpreter<'m> {
             (Value::Unknown(unknown), _) if unknown.last() == "environ" => {
                 key.constant().map(|name| self.setting(name, None, place))
             }
+            (Value::Unknown(unknown), _) if let Some(given) = key.constant().and_then(|key| unknown.argument(key)) => {
+                Some(given.clone())
+            }
             (Value::Unknown(unknown), _) => {
                 Some(unknown.member(key.constant().unwrap_or(&unknown.name)).unimported().into())
             }

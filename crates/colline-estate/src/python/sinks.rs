@@ -154,6 +154,7 @@ impl<'m> Interpreter<'m> {
         let frame = self.run_sql(sql, dialect, &call.place);
         if let Some(Value::Unknown(configuration)) = call.named("job_config")
             && let Some(table) = configuration.argument("destination")
+            && !frame.queries.is_empty()
         {
             let appends = configuration.argument("write_disposition").is_some_and(super::transfers::is_append);
             self.write_frame(&Frame { appends, ..frame.clone() }, table, &call.place);

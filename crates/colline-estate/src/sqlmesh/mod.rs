@@ -74,6 +74,7 @@ impl Project<'_> {
         from_programs.models.iter().for_each(|model| fixed.append(self.python_model(model)));
 
         let mut known = KnownColumns::new();
+        fixed.append(self.read_hooks(&known));
         for round in 1..=MAX_ROUNDS {
             let expanded: Vec<(Reading, bool)> =
                 blocks.par_iter().map(|block| self.read_block(block, &known)).collect();

@@ -67,6 +67,30 @@ impl Project<'_> {
         }
     }
 
+    /// The statements of `before_all` and `after_all`. One that is only a macro in Python is reported.
+    pub(super) fn read_hooks(&self, known: &KnownColumns) -> Reading {
+        let mut reading = Reading::default();
+        let mut statements = Vec::new();
+        for hook in &self.hooks {
+            let statement = Expander::new(self, known, Properties::default()).expand(hook).trimmed();
+            if statement.as_str().starts_with("${") {
+                reading.diagnostics.extend(statement.diagnostics());
+            } else {
+                statements.push(statement);
+            }
+        }
+        if let Some(first) = self.hooks.first() {
+            let unit = Traced::join(&statements, "\n;\n").into_unit(&first.place_at(0).file);
+            reading.units.push(Arc::new(Unit {
+                is_hook: true,
+                defaults: Some(self.settings.clone()),
+                project: Some(self.id()),
+                ..unit
+            }));
+        }
+        reading
+    }
+
     fn add_report(&self, block: &Block, query: Traced, reading: &mut Reading) {
         let name = block.properties.text("name").unwrap_or_default();
         reading.units.push(Arc::new(Unit {

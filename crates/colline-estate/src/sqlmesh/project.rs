@@ -24,6 +24,8 @@ pub(super) struct Project<'e> {
     pub variables: BTreeMap<String, Json>,
     pub gateway: String,
     pub model_defaults: Json,
+    /// The statements that run before and after all the models.
+    pub hooks: Vec<Traced>,
     /// The text of all its Jinja macros.
     pub jinja_macros: Traced,
     /// The defaults and the query of each audit, by its name in lower case.
@@ -47,7 +49,18 @@ pub(super) fn root_of(estate: &Estate, name: &str) -> String {
 
 impl<'e> Project<'e> {
     pub(super) fn read(estate: &'e Estate, root: String, blocks: &[Block], reading: &mut Reading) -> Self {
-        let config = config_in(estate, &root).map(|file| parse_config(estate, &file, reading)).unwrap_or_default();
+        let config_file = config_in(estate, &root);
+        let config = config_file.as_ref().map(|file| parse_config(estate, file, reading)).unwrap_or_default();
+        let listed = ["before_all", "after_all"].into_iter().flat_map(|key| config[key].as_array()).flatten();
+        let placed = |sql: &Json| {
+            let (sql, file) = (sql.as_str()?, config_file.as_ref()?);
+            Some(
+                file.text
+                    .find(sql)
+                    .map_or(Traced::made(sql, &file.at(0)), |start| Traced::verbatim(file, start..start + sql.len())),
+            )
+        };
+        let hooks = listed.filter_map(placed).collect();
         let gateways = config["gateways"].as_object();
         let first_gateway = gateways.and_then(|gateways| gateways.keys().next()).map(String::as_str);
         let gateway = config["default_gateway"].as_str().or(first_gateway).unwrap_or_default().to_owned();
@@ -78,7 +91,7 @@ impl<'e> Project<'e> {
             Some((block.properties.text("name")?.to_lowercase(), (defaults, block.body.clone())))
         };
         let audits = blocks.iter().filter(|block| block.kind == BlockKind::Audit).filter_map(audit).collect();
-        Self { estate, root, settings, variables, gateway, model_defaults, jinja_macros, audits }
+        Self { estate, root, settings, variables, gateway, model_defaults, hooks, jinja_macros, audits }
     }
 
     /// What tells its units from those of other projects.
@@ -135,6 +148,7 @@ pub(super) fn typed_columns(types: &Json) -> Vec<Column> {
 fn parse_config(estate: &Estate, file: &Arc<SourceFile>, reading: &mut Reading) -> Json {
     reading.files.insert(file.name.to_string());
     if has_extension(&file.name, &["py"]) {
+        reading.claimed.insert(file.name.to_string());
         return python::constant(estate, &file.name, "config");
     }
     // The file is a template. The environment is not read, since it holds the credentials.

@@ -22,6 +22,7 @@ impl<'u> UnitDiagnostics<'u> {
     /// Adds those of one statement, each once and up to the limit.
     pub(super) fn add_problems(&mut self, mut problems: Vec<Problem>, job: Option<&Text>) {
         let mut seen = FxHashSet::default();
+        problems.retain(|problem| !self.is_only_an_argument(problem));
         problems.sort_by_key(|problem| problem.at);
         // Each of a view's fields is a definition of its own.
         let most = if self.unit.layer().is_some() { usize::MAX } else { MAX_STATEMENT_DIAGNOSTICS };
@@ -48,6 +49,27 @@ impl<'u> UnitDiagnostics<'u> {
             }
             self.listed.push(diagnostic);
         }
+    }
+
+    /// Whether a name that is no column is passed to a macro that was not run, which may take it for anything.
+    fn is_only_an_argument(&self, problem: &Problem) -> bool {
+        let unit = &self.unit.unit;
+        if problem.diagnostic.code != Some(DiagnosticCode::UnknownColumn) {
+            return false;
+        }
+        let at = problem.at as usize;
+        let Some(remark) = unit.remarks[..unit.remarks.partition_point(|remark| remark.in_unit < at)].last() else {
+            return false;
+        };
+        let since_macro = unit.text.get(remark.in_unit..at).zip(remark.diagnostic.reference.as_deref());
+        let Some(arguments) = since_macro.and_then(|(text, name)| text.strip_prefix(name)?.strip_prefix('(')) else {
+            return false;
+        };
+        let mut depth = 1;
+        arguments.bytes().all(|byte| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            depth > 0
+        })
     }
 
     /// Adds the reader's remarks. `jobs` has the offset and the job of each statement that names a table, in order.

@@ -18,6 +18,14 @@ impl Reader<'_> {
     pub(super) fn table_element(&mut self, elements: &mut Vec<Element>) -> Parsed<()> {
         if self.eat("like") {
             elements.push(Element::Like(self.table_name()?));
+        } else if self.kind() == Kind::Placeholder
+            && (matches!(self.peek(1), "," | ")") || self.kind_at(1) == Kind::Placeholder)
+        {
+            // A placeholder that is a whole element could be any columns.
+            self.report_placeholder();
+            if !elements.iter().any(|element| matches!(element, Element::Column(column) if column.name.is_star())) {
+                elements.push(Element::Column(ColumnDefinition::new(Name::star())));
+            }
         } else if self.at_table_constraint() {
             self.table_constraint(elements)?;
         } else {

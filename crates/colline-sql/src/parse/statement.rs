@@ -179,7 +179,16 @@ impl Walker {
                 let is_guard = modifiers.iter().any(|word| {
                     matches!(
                         *word,
-                        "policy" | "role" | "user" | "schema" | "share" | "publication" | "index" | "type" | "domain"
+                        "policy"
+                            | "role"
+                            | "user"
+                            | "schema"
+                            | "share"
+                            | "publication"
+                            | "index"
+                            | "type"
+                            | "domain"
+                            | "widget"
                     )
                 });
                 if holds_query && !is_guard && !reader.rules.transact {
