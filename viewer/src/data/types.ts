@@ -65,7 +65,20 @@ columnCount: number,
 /**
  * How many ports after the first a question about the whole table starts from.
  */
-knownCount: number, parents: Array<number>, writers: Array<number>, readers: Array<number>, };
+knownCount: number, parents: Array<number>, writers: Array<number>, readers: Array<number>,
+/**
+ * The logged queries that read it. Every table has this in a graph with query history.
+ */
+usage?: Usage, };
+
+/**
+ * Some logged queries.
+ */
+export type Usage = { count: number,
+/**
+ * When the last of them started.
+ */
+last?: string, };
 
 /**
  * A job or a dataset, as OpenLineage names it.
@@ -76,7 +89,11 @@ export type Job = { name: string,
 /**
  * That of a job which events report.
  */
-namespace?: string, file: string | null, line: number | null, };
+namespace?: string, file: string | null, line: number | null,
+/**
+ * The logged queries that it stands for.
+ */
+runs?: Usage, };
 
 export type Diagnostic = { message: string, detail: string | null, file: string | null, line: number | null, };
 
@@ -164,7 +181,11 @@ key?: KeyMark,
 /**
  * The tests that read it.
  */
-tests?: Array<Test>, fields?: Array<Field>, };
+tests?: Array<Test>, fields?: Array<Field>,
+/**
+ * The logged queries that read it, in a graph with query history.
+ */
+usage?: Usage, };
 
 /**
  * A part of a column that an edge reads or writes, or that has a tag.
