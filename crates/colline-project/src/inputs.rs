@@ -226,7 +226,7 @@ impl Inputs {
                 self.logs.push(log);
             } else if let Some(export) = Export::in_file(path) {
                 self.exports.push(export.map_err(|cause| Error::invalid(path, cause))?);
-            } else if has_extension(path, &["csv", "tsv", "gz"]) {
+            } else if has_extension(path, &["csv", "tsv", "gz"]) && !crate::text::is_gzipped_json(path) {
                 let cause = "it is neither query history, which has a column called query or query_text, nor an export of columns, views or routines";
                 return Err(Error::invalid(path, cause));
             } else {
@@ -280,5 +280,5 @@ fn is_events(path: &Path, text: &str) -> bool {
 fn is_json(path: &Path, text: &str) -> bool {
     let opens_object =
         text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with(['"', '}']));
-    opens_object || has_extension(path, &["json"])
+    opens_object || has_extension(path, &["json"]) || crate::text::is_gzipped_json(path)
 }

@@ -11,9 +11,17 @@ use flate2::bufread::MultiGzDecoder;
 
 /// A file's text, whichever way it was saved.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    if is_gzipped_json(path) {
+        return read_all(open_stream(path)?, 0);
+    }
     let file = File::open(path)?;
     let length = file.metadata()?.len();
     read_all(file, length)
+}
+
+/// Whether a file is named as `-o` names a packed document.
+pub(crate) fn is_gzipped_json(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(".json.gz")
 }
 
 /// The text of a whole file, or of about so many bytes from its start.

@@ -21,6 +21,8 @@ const TEST_FOLDERS: [&str; 5] = ["test", "tests", "testdata", "fixtures", "__tes
 struct Proposal {
     dialect: Option<Dialect>,
     variables: BTreeMap<String, Variable>,
+    /// How many more have no value.
+    unlisted_variables: usize,
     skipped: BTreeSet<String>,
     /// By the file's name.
     of_files: BTreeMap<String, Rule>,
@@ -131,6 +133,10 @@ impl Proposal {
         for (name, Variable { value, comment }) in &self.variables {
             let mark = if value.is_some() { "" } else { "# " };
             _ = writeln!(text, "{mark}{} = {}  # {comment}", key(name), quoted(value.as_deref().unwrap_or_default()));
+        }
+        if self.unlisted_variables > 0 {
+            let count = self.unlisted_variables;
+            _ = writeln!(text, "# `colline analyze --all-diagnostics` names the rarer ones: {count} more.");
         }
         for folder in &self.skipped {
             let path = quoted(&format!("./{}", literal_pattern(folder)));

@@ -1,5 +1,6 @@
 //! Finds values for the placeholders that have none.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
@@ -9,6 +10,9 @@ use regex::Regex;
 
 use super::{Proposal, Rule, Variable};
 use crate::Estate;
+
+/// How many variables are listed for the user to fill in. Those in the most files come first.
+const MAX_TO_FILL: usize = 20;
 
 /// `-d name=value`, as a script's comments show how to run it.
 static OPTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,12 +33,18 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
     for diagnostic in lineage.diagnostics() {
         let is_missing = matches!(diagnostic.code, Some(DiagnosticCode::MissingVariable | DiagnosticCode::RuntimeName));
         if let (true, Some(reference), Some(file)) = (is_missing, &diagnostic.reference, &diagnostic.file) {
-            for name in placeholder_names(reference).into_iter().filter(|name| !holds_secret(&format!("{name}=value")))
-            {
-                users.entry(name).or_default().insert(file);
+            for name in placeholder_names(reference) {
+                if !holds_secret(&format!("{name}=value")) {
+                    users.entry(name).or_default().insert(file);
+                }
             }
         }
     }
+    for (name, files) in &mut users {
+        files.retain(|file| estate.files.read(file, None).is_ok_and(|text| is_variable_of(&text, name)));
+    }
+    users.retain(|_, files| !files.is_empty());
+
     let files: BTreeSet<&str> = lineage.jobs().iter().flat_map(|job| &job.file).map(|file| file.as_str()).collect();
     let mut widgets = BTreeSet::new();
     let mut examples: BTreeMap<&str, BTreeMap<String, String>> = BTreeMap::new();
@@ -55,6 +65,7 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
     }
 
     let parts_of_names = parts_of_names(lineage);
+    let mut to_fill = Vec::new();
     for (name, files) in users {
         let example = |file: &&str| examples.get(*file)?.get(name);
         let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
@@ -82,8 +93,26 @@ pub(super) fn propose(estate: &Estate, lineage: &Lineage, proposal: &mut Proposa
         } else {
             Variable { value: None, comment: format!("in {in_files}; where it differs, give it in a [[files]] rule") }
         };
+        if variable.value.is_none() {
+            to_fill.push((files.len(), name));
+        }
         proposal.variables.insert(name.into(), variable);
     }
+    to_fill.sort_by_key(|(files, _)| Reverse(*files));
+    for (_, name) in to_fill.into_iter().skip(MAX_TO_FILL) {
+        proposal.variables.remove(name);
+        proposal.unlisted_variables += 1;
+    }
+}
+
+/// A placeholder also stands for a call's result, a loop's item or a position, and no value can be given for those.
+fn is_variable_of(text: &str, name: &str) -> bool {
+    let is_word_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let is_whole_word = |(start, _): &(usize, &str)| {
+        let after = &text[start + name.len()..];
+        !text[..*start].ends_with(is_word_letter) && !after.starts_with(|next| is_word_letter(next) || next == '(')
+    };
+    !name.starts_with(|first: char| first.is_ascii_digit()) && text.match_indices(name).any(|it| is_whole_word(&it))
 }
 
 /// For each variable in tables' names, whether it is mostly only a part of one, such as its schema.

@@ -151,7 +151,7 @@ impl Walker {
     /// Reads a chunk's statements. Returns where to go on from, if a stray quote made it take in others.
     fn chunk(&mut self, source: &Source, mut chunk: Chunk) -> Option<u32> {
         if let Some(&tag) = chunk.template_tags.first() {
-            let detail = "Jinja tags are not run in plain SQL, so the text of every branch is read";
+            let detail = "this tag was not run, so the text of every branch is read";
             self.report(Problem::new(DiagnosticCode::UnrenderedTemplate, "a Jinja tag", detail, source.span(tag)));
         }
         let (start, end) = (chunk.tokens.first()?.start, chunk.tokens.last()?.end);

@@ -11,6 +11,8 @@ use anstream::{AutoStream, ColorChoice};
 use clap::{Args, ValueEnum};
 use colline::Text;
 use colline_project::Listing;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use super::{Failure, Outcome};
 
@@ -72,9 +74,18 @@ pub(super) fn to_standard_output(write: impl FnOnce(&mut dyn Write) -> io::Resul
 
 pub(super) fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Outcome, Failure> {
     let _ = HAS_COLOUR.set(false);
-    replace_file(path, write)
-        .map(|()| Outcome::Done)
-        .map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
+    let written = if path.extension().is_some_and(|extension| extension == "gz") {
+        replace_file(path, |out| gzipped(out, write))
+    } else {
+        replace_file(path, write)
+    };
+    written.map(|()| Outcome::Done).map_err(|cause| Failure::Write { place: path.display().to_string(), cause })
+}
+
+fn gzipped(out: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut encoder = GzEncoder::new(out, Compression::default());
+    buffered(&mut encoder, write)?;
+    encoder.finish().map(drop)
 }
 
 fn buffered(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

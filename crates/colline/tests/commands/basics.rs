@@ -88,7 +88,7 @@ fn what_cannot_run_exits_2_and_names_the_cause() {
         ("analyze - --var x", "expected NAME=VALUE"),
         ("export json old.json -o kept.json", "unknown \"format_version\" 2"),
         ("export json - -o no/such/folder.json", "cannot write no/such/folder.json"),
-        ("analyze - --connect mysql://me:hunter2@db/x", "expected postgres://"),
+        ("analyze - --connect oracle://me:hunter2@db/x", "expected postgres://"),
     ];
     for (arguments, cause) in refusals {
         let run = colline(folder.path(), arguments, "select 1");

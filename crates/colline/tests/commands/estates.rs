@@ -127,3 +127,13 @@ fn a_workspace_follows_edits_to_a_dag_and_to_the_file_that_it_runs() {
     workspace.update().unwrap();
     assert_eq!(workspace.lineage().edges()[0].endpoints(), ("two.t", "b", "o", "b"));
 }
+
+#[test]
+fn a_gzipped_document_opens_as_a_plain_one_does() {
+    let folder = folder_of(&[("sql/a.sql", "CREATE TABLE t AS SELECT a + b AS c FROM s")]);
+    colline(folder.path(), "export json sql -o saved.json.gz", "");
+    assert!(std::fs::read(folder.path().join("saved.json.gz")).unwrap().starts_with(b"\x1f\x8b"));
+    let from_files = colline(folder.path(), "export json sql", "").out;
+    assert!(from_files.contains("a + b"));
+    assert_eq!(colline(folder.path(), "export json saved.json.gz", "").out, from_files);
+}

@@ -187,7 +187,7 @@ fn a_diagnostic_has_the_range_of_the_text_at_fault() {
         ("select * from\n mystery(1, 2) m", "mystery(1, 2)"),
         ("select * from\n identifier(name)", "identifier(name)"),
         ("select * from\n ${table}", "${table}"),
-        ("select a from t\n {% if x %} where a > 0", "{% if x %}"),
+        ("select a from t\n {% other %} where a > 0", "{% other %}"),
         ("alter table t\n rename column absent to b", "absent"),
         ("select * replace (1 as\n absent) from t", "absent"),
         ("insert into t\n (* except (a)) select 1", "(* except (a))"),

@@ -91,7 +91,7 @@ fn only_a_lone_bare_query_is_a_model() {
         ("Lone.sql", "set search_path = s; select a from t;"),
         ("two.sql", "select b from u; select c from u"),
     ]);
-    assert_eq!(describe_edges(&lineage), "b <- u.b~\nc <- u.c~\ns.lone.a <- s.t.a~\n");
+    assert_eq!(describe_edges(&lineage), "s.lone.a <- s.t.a~\ntwo_query_1.b <- u.b~\ntwo_query_2.c <- u.c~\n");
 }
 
 #[test]
