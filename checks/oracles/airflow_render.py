@@ -6,8 +6,8 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from airflow.sdk.definitions._internal.contextmanager import DagContext
-from airflow.sdk.execution_time import macros
+from airflow.sdk.definitions._internal.contextmanager import DagContext  # type: ignore[import-not-found]
+from airflow.sdk.execution_time import macros  # type: ignore[import-not-found]
 
 
 def main() -> None:

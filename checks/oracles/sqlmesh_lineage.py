@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from sqlmesh import Context
-from sqlmesh.core.lineage import column_dependencies
+from sqlmesh import Context  # type: ignore[import-not-found]
+from sqlmesh.core.lineage import column_dependencies  # type: ignore[import-not-found]
 
 
 def main() -> None:
