@@ -32,7 +32,11 @@ def semantic_manifest(project: Path, scratch: Path, dbt: str) -> str:
     for model in project.glob("models/**/*.sql"):
         (scratch / "models" / model.name).write_text("select 1")
     for number, file in enumerate(project.glob("models/**/*.yml")):
-        kept = {key: value for key, value in yaml.safe_load(file.read_text()).items() if "metric" in key or "semantic" in key}
+        kept = {
+            key: value
+            for key, value in yaml.safe_load(file.read_text()).items()
+            if "metric" in key or "semantic" in key
+        }
         (scratch / "models" / f"{number}.yml").write_text(yaml.safe_dump({"version": 2, **kept}))
     subprocess.run([dbt, "parse", "--quiet", "--no-send-anonymous-usage-stats"], cwd=scratch, check=True)
     return (scratch / "target/semantic_manifest.json").read_text()

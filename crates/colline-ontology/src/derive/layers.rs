@@ -206,7 +206,7 @@ pub(super) fn measures(context: &Context, metrics: &[Metric], terms: &[Bound]) -
     let mut by_name: BTreeMap<&String, BTreeMap<String, Vec<&Metric>>> = BTreeMap::new();
     for metric in metrics.iter().filter(|metric| !bound.contains(&metric.column)) {
         let meaning = match &metric.formulas {
-            Some([over_models, _]) if metric.is_safe => over_models.clone(),
+            Some([over_models, _]) if metric.is_safe => comparable(over_models),
             _ => context.name(&metric.column),
         };
         by_name.entry(&metric.name).or_default().entry(meaning).or_default().push(metric);
@@ -260,10 +260,34 @@ pub(super) fn agreement(context: &Context, metrics: &[Metric]) -> Option<Rule> {
     Some(Rule { name: "metrics-agree-across-tools", violations })
 }
 
-/// In lower case, but for its strings.
+/// In lower case but for its strings, and without the brackets around a whole argument or a whole part of a CASE.
 fn comparable(formula: &str) -> String {
-    let runs = formula.split('\'').zip([false, true].into_iter().cycle());
-    runs.map(|(run, is_string)| if is_string { format!("'{run}'") } else { run.to_lowercase() }).collect()
+    let mut text = String::new();
+    let (mut open, mut is_in_string) = (Vec::new(), false);
+    for (position, letter) in formula.char_indices() {
+        is_in_string ^= letter == '\'';
+        if is_in_string {
+            text.push(letter);
+            continue;
+        }
+        if letter == '(' {
+            open.push(text.len());
+        } else if letter == ')'
+            && let Some(start) = open.pop()
+        {
+            let (before, after) = (&text[..start], &formula[position + 1..]);
+            let starts_part =
+                ["(", ", ", "when ", "then ", "else ", "distinct "].iter().any(|word| before.ends_with(word));
+            let ends_part =
+                [")", ",", " WHEN ", " THEN ", " ELSE ", " END", " of "].iter().any(|word| after.starts_with(word));
+            if (before.is_empty() || starts_part) && (after.is_empty() || ends_part) {
+                text.remove(start);
+                continue;
+            }
+        }
+        text.extend(letter.to_lowercase());
+    }
+    text
 }
 
 pub(super) fn same_formulas(metrics: &[Metric]) -> Vec<SameFormula> {

@@ -116,7 +116,7 @@ pub(super) fn of_term(context: &Context, bound @ Bound { term, columns, .. }: &B
     };
     if measure.fault.is_none() && measure.expression.is_none() {
         measure.with_fault("its formula is too long to use")
-    } else if measure.fault.is_none() && measure.formula.as_deref().is_some_and(super::layers::is_in_own_way) {
+    } else if measure.formula.as_deref().is_some_and(super::layers::is_in_own_way) {
         measure.with_fault("its tool computes it in a way that is not SQL")
     } else {
         measure

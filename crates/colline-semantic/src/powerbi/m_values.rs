@@ -238,7 +238,11 @@ impl<'e, 'd, 'f> Evaluator<'e, 'd, 'f> {
             Expression::Name(name) => match self.named(name, Some(frame)) {
                 Some(value) => value,
                 None if name.contains('.') => Value::Text(name.as_str().into()),
-                None => Value::Other(Some(name)),
+                // A file that could not be read may define it, and has been reported.
+                None => {
+                    self.has_reported |= self.definitions.has_damaged_file;
+                    Value::Other(Some(name))
+                }
             },
             Expression::List(items) => Value::List(self.all(items, frame).into()),
             Expression::Record(fields) => {

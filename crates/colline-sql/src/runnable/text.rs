@@ -40,6 +40,9 @@ impl OwnQuery {
         tables: &[ResolvedTable],
         settings: &Settings,
     ) -> Result<Self, &'static str> {
+        if statement.kind.semantics().is_some() {
+            return Err("only its BI tool or its semantic layer can run it");
+        }
         let (mut ctes, mut writes) = (None, 1);
         let mut is_change = false;
         let (query, fills_by_name) = match &statement.kind {

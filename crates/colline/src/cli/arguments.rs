@@ -408,8 +408,6 @@ impl TypedValueParser for FormatName {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Over {
-    /// Those that no SQL builds
     Sources,
-    /// The stored tables that each aggregate reads
     Models,
 }
