@@ -231,7 +231,7 @@ impl Linking {
 }
 
 fn is_code(unit: &Unit) -> bool {
-    !unit.is_history()
+    !unit.is_history() && unit.model.as_ref().is_none_or(|model| model.layer.is_none())
 }
 
 /// Reads the programs and the projects that are not dbt's, and then the SQL files that those leave.

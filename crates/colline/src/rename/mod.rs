@@ -9,6 +9,7 @@ mod definition;
 mod edits;
 mod remains;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io;
 use std::ops::Range;
@@ -142,7 +143,12 @@ fn refusal(name: &str, reason: impl Into<String>) -> RenameError {
 pub(crate) fn rename_from(workspace: &mut Workspace, start: &Start, new_name: &str) -> Result<Rename, RenameError> {
     workspace.with_code_only(|code, whole| {
         let mut rename = rename_in_code(code, start, new_name)?;
-        rename.unedited.extend(remains::readers_outside(&rename.columns, code.lineage(), whole));
+        let readers = remains::readers_outside(&rename.columns, code.lineage(), whole);
+        // These say more than that the name is on their line.
+        let lines: BTreeSet<_> =
+            readers.iter().filter(|it| it.line.is_some()).map(|it| (it.file.clone(), it.line)).collect();
+        rename.unedited.retain(|it| !lines.contains(&(it.file.clone(), it.line)));
+        rename.unedited.extend(readers);
         rename.unedited.sort();
         rename.unedited.dedup();
         Ok(rename)

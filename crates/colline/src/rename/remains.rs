@@ -9,7 +9,7 @@ use colline_sql::names::{Extent, FileNames, Meaning};
 use super::Unedited;
 use super::edits::Plan;
 use crate::answers::Gaps;
-use crate::source::{Lines, Spread, jinja, sql_words, words};
+use crate::source::{Lines, Spread, is_same_name, jinja, sql_words, words};
 use crate::{ColumnRef, Lineage, Subject, Text, WalkOptions};
 
 pub(super) fn list(spread: &Spread, plan: &Plan) -> Vec<Unedited> {
@@ -57,8 +57,15 @@ pub(super) fn list(spread: &Spread, plan: &Plan) -> Vec<Unedited> {
 pub(super) fn readers_outside(columns: &[ColumnRef], code: &Lineage, whole: Option<&Lineage>) -> Vec<Unedited> {
     let mut readers = Vec::new();
     for exposure in whole.unwrap_or(code).exposures() {
-        if let Some(column) = columns.iter().find(|column| exposure.tables.contains(&column.table)) {
-            let reason = format!("the exposure {} reads {}, and may name the column", exposure.name, column.table);
+        for column in columns.iter().filter(|column| exposure.tables.contains(&column.table)) {
+            let used: Vec<_> = exposure.columns.iter().filter(|used| used.table == column.table).collect();
+            let reason = if used.is_empty() {
+                format!("the exposure {} reads {}, and may name the column", exposure.name, column.table)
+            } else if used.iter().any(|used| is_same_name(&used.column, &column.column)) {
+                format!("the exposure {} names {}.{}", exposure.name, column.table, column.column)
+            } else {
+                continue;
+            };
             readers.push(Unedited::new(exposure.file.as_ref(), None, reason));
         }
     }
