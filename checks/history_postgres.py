@@ -75,7 +75,9 @@ class Workload:
             return f"SELECT {listed}\nFROM {table} -- {SECRET}\nWHERE {key} IN ({values}) ORDER BY 1;"
         if kind == 2:
             self.count(table, [*chosen, text])
-            return f"select {listed} from {table} where {text} = '{SECRET}''{value}' and now() > timestamp '2001-01-01';"
+            return (
+                f"select {listed} from {table} where {text} = '{SECRET}''{value}' and now() > timestamp '2001-01-01';"
+            )
         if kind == 3:
             return f"select {listed}, no_such_column from {table};"
         if kind == 4:
@@ -153,7 +155,9 @@ def take_logs(folder: Path, name: str) -> list[Path]:
 
 
 def take_statistics(path: Path) -> Path:
-    query = "select datname, query, calls from pg_stat_statements join pg_database on oid = dbid where datname = 'shop'"
+    manual = (Path(__file__).parents[1] / "docs/history.md").read_text()
+    of_manual = next(block for block in manual.split("```") if block.startswith("sql") and "pg_stat_" in block)
+    query = f"select * from ({of_manual.removeprefix('sql')}) as logged where datname = 'shop'"
     path.write_text(psql(f"copy ({query}) to stdout with (format csv, header)", "postgres"))
     psql("select pg_stat_statements_reset()", "postgres")
     return path

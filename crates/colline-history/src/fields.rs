@@ -153,7 +153,9 @@ impl Row {
         }
         let Some((field, rank)) = column.field else { return };
         let value = text.trim();
-        let is_missing = value.is_empty() || NULLS.iter().any(|null| null.eq_ignore_ascii_case(value));
+        // A count that has been lost is not a count of one.
+        let is_null = field != Field::Count && NULLS.iter().any(|null| null.eq_ignore_ascii_case(value));
+        let is_missing = value.is_empty() || is_null;
         let (cell, rank_of_cell) = &mut self.cells[field as usize];
         if is_missing || (!cell.is_empty() && *rank_of_cell < rank) {
             return;

@@ -128,6 +128,9 @@ impl History {
 
     pub fn finish(mut self) -> io::Result<Folded> {
         std::mem::take(&mut self.pieces).join(|entry| self.add(entry))?;
+        for place in &self.shapes.respelled {
+            self.unread.note(place.file, place.line, Cause::Spelling, 1);
+        }
         std::mem::take(&mut self.sessions).drain(|items| {
             let mut records: Vec<Record> = items.filter_map(Record::read).collect();
             records.sort_unstable_by_key(|record| (record.session, record.file, record.row));

@@ -7,9 +7,10 @@ use colline_graph::Text;
 use colline_sql::{Defaults, Dialect, QueryOutline, Settings, Shape, hole_number, with_zeros};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Keeping;
-use crate::entry::{Entry, Outcome};
+use crate::entry::{Entry, Outcome, Place};
 use crate::fields::System;
 use crate::record::{Record, hash_of};
 use crate::session::names::{is_scratch_name, is_system_table};
@@ -24,6 +25,10 @@ pub(crate) struct Shapes {
     defaults: IndexSet<Defaults, FxBuildHasher>,
     /// By a hash of the dialect, the database and the schema that a row gives.
     defaults_of_rows: FxHashMap<u64, u32>,
+    /// The first spelling of each database and schema, by what is left of it without its marks.
+    spellings: FxHashMap<String, String>,
+    /// The first row of each other spelling.
+    pub respelled: Vec<Place>,
     /// The first is nobody.
     users: IndexSet<Text, FxBuildHasher>,
     /// By shape and defaults.
@@ -53,6 +58,8 @@ impl Shapes {
             examples: FxHashMap::default(),
             defaults: IndexSet::default(),
             defaults_of_rows: FxHashMap::default(),
+            spellings: FxHashMap::default(),
+            respelled: Vec::new(),
             users: IndexSet::from_iter([Text::default()]),
             outlines: FxHashMap::default(),
             last_read: Shape::default(),
@@ -119,6 +126,12 @@ impl Shapes {
         *self.defaults_of_rows.entry(key).or_insert_with(|| {
             let [database, schema] =
                 [&entry.database, &entry.schema].map(|name| Some(&**name).filter(|it| !it.is_empty()));
+            for name in database.into_iter().chain(schema) {
+                let plain = name.nfkc().filter(|letter| letter.is_alphanumeric() || "_-".contains(*letter)).collect();
+                if self.spellings.entry(plain).or_insert_with(|| name.into()) != name {
+                    self.respelled.push(entry.place);
+                }
+            }
             let defaults = Defaults::new(&Settings { dialect, ..self.settings.clone() }, database, schema);
             self.defaults.insert_full(defaults).0 as u32
         })

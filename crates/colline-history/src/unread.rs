@@ -16,6 +16,7 @@ pub(crate) enum Cause {
     Count,
     Time,
     RoundedSession,
+    Spelling,
     LongChain,
     NoStatements,
 }
@@ -53,6 +54,10 @@ impl Unread {
                 Cause::RoundedSession => {
                     (format!("the session of {queries}"), "a spreadsheet has rounded its id; export the log again")
                 }
+                Cause::Spelling => (
+                    format!("the database or schema of {rows}"),
+                    "its name is an earlier one but for punctuation or the form of its letters, and is taken as another",
+                ),
                 Cause::LongChain => {
                     (format!("the temporary tables of {queries}"), "too many different queries lead up to them")
                 }

@@ -43,6 +43,8 @@ struct Link {
     query: u32,
     /// The session's tables that it names, in the order of its steps.
     tables: Vec<u32>,
+    /// For each of those that it reads, the queries that had filled it.
+    sources: Vec<Vec<u32>>,
     /// The script that ends with it.
     script: usize,
 }
@@ -104,7 +106,9 @@ impl SessionTables {
                 scripts.script(earlier.map(|link| (link.query, &link.tables[..])).chain([(query, &tables[..])]));
             if steps.iter().any(|(position, _)| outline.steps[*position].action != TableAction::Reads) {
                 chain.push(self.links.len());
-                self.links.push(Link { query, tables, script });
+                let read = steps.iter().filter(|(position, _)| outline.steps[*position].action == TableAction::Reads);
+                let sources = read.map(|(_, number)| self.queries_behind(*number)).collect();
+                self.links.push(Link { query, tables, sources, script });
             }
         }
         for (position, number) in steps {
@@ -156,6 +160,14 @@ impl SessionTables {
         *self.numbers.entry(name.into()).or_insert(next)
     }
 
+    fn queries_behind(&self, number: u32) -> Vec<u32> {
+        let Some(table) = self.live.get(&number) else { return Vec::new() };
+        let mut queries: Vec<u32> = table.contents.iter().map(|link| self.links[*link].query).collect();
+        queries.sort_unstable();
+        queries.dedup();
+        queries
+    }
+
     /// `chain` ends with the query that does this.
     fn apply(&mut self, action: TableAction, number: u32, chain: &[usize]) {
         let known = self.live.get(&number);
@@ -179,10 +191,10 @@ impl SessionTables {
 
     /// Whether the chain's last query has filled the table before, and no query is new since then, as in a loop.
     fn adds_nothing(&self, chain: &[usize], contents: &[usize]) -> bool {
-        let key = |link: &usize| (self.links[*link].query, &self.links[*link].tables);
+        // A table with a made-up name is another one each time round, so it is known by what filled it.
+        let key = |link: &usize| (self.links[*link].query, &self.links[*link].sources);
         let Some((last, _)) = chain.split_last() else { return true };
         let Some(before) = contents.iter().rposition(|link| key(link) == key(last)) else { return false };
-        // A table with a made-up name is another one each time round, so only the queries are compared.
         let known: FxHashSet<u32> = contents[..=before].iter().map(|link| self.links[*link].query).collect();
         chain.iter().all(|link| known.contains(&self.links[*link].query))
     }

@@ -11,7 +11,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub(super) struct Inputs {
-    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events or of query history, exports of a catalog, the URL of a colline server, or - for standard input [default: ., or with --connect the whole database]
+    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events or of query history, exports of a catalog, the URL of a colline server, or - for standard input; with --connect and no path, the whole database [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
