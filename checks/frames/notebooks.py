@@ -28,7 +28,7 @@ os.makedirs("shown", exist_ok=True)
 def show(number, value):
     if isinstance(value, (pandas.DataFrame, pandas.Series)):
         value.to_csv(f"shown/{number}.csv")
-    elif " at 0x" not in repr(value):
+    else:
         print(number, repr(value))
 """
 ADDRESS = re.compile(r"""(?:https?|ftp)://[^\s'"]*""")
@@ -60,7 +60,7 @@ def outputs_of(command: list[str], folder: Path) -> dict[str, bytes]:
     shutil.rmtree(folder / "shown", ignore_errors=True)
     done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
     files = {path.name: path.read_bytes() for path in (folder / "shown").iterdir()}
-    return {"standard output": done.stdout, "standard error": done.stderr, **files}
+    return {"standard output": re.sub(rb"0x[0-9a-f]+", b"", done.stdout), "standard error": done.stderr, **files}
 
 
 def columns_of(events: Path, is_verbose: bool) -> Counter[str]:

@@ -87,6 +87,8 @@ PANDAS_NUMBERS = """
     df.duplicated(["<k>", "<k2>"]).astype(float)
     df.<n>.combine_first(df.<n2>)
     df.<n>.to_numpy()
+    df[["<n>", "<n2>"]].apply(pd.to_numeric, errors="coerce")["<n>"]
+    df.<k>.map(df.groupby("<k>").<n>.describe()["mean"])
     df.set_index("<d>").index.month
     pd.get_dummies(df.<k>).iloc[:, 0].astype(float)
     df.<k>.astype("category").cat.codes
@@ -204,6 +206,7 @@ PANDAS = Kit(
         df["<N>"] = df.<n> - 2 * float(df.<n2>.mean())
         df["<N>"] = [x + y for x, y in zip(df.<n>, df.<n2>)]
         df["<N>"] = df.<k>.map(lambda key: shops.p[shops.k == key].sum())
+        df["<N>"] = 0.0; if df.<n>.iloc[0] > 40: df["<N>"] = df.<n2>
         rates = dict(zip(shops.k, shops.p)); df["<N>"] = df.<k>.map(rates)
         """,
     ),
@@ -259,6 +262,7 @@ POLARS_CHANGES = """
     df = df.select(pl.all().exclude("<n>"), c.<n> - c.<n2>)
     df = df.select(sorted(df.collect_schema()))
     df = df.cast({"<n>": pl.Float32}).fill_nan(None)
+    df = df.with_columns(both=pl.struct(<N>="<n>", <N2>="<n2>")).unnest("both")
     df = df.with_row_index("<N>").cast({"<N>": pl.Float64})
     df = df.pipe(lambda part: part.with_columns(<N>=c.<n>.abs()))
     df = pl.concat([df, df.select(<N>=c.<n> * 2)], how="horizontal")
@@ -326,6 +330,7 @@ POLARS = Kit(
         "…",
         """
         df = df.with_columns(<N>=df["<n>"].to_numpy() * df["<n2>"].to_numpy())
+        df = df.with_columns(<N>=pl.struct("<n>", "<n2>").struct.field("<n>"))
         df = df.with_columns(<N>=c.<n> - 2 * df["<n2>"].mean())
         df = df.with_columns(<N>=pl.Series([row["<n>"] for row in df.iter_rows(named=True)]))
         """,

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import urllib.request
 
 import colline
 import pytest
@@ -43,6 +44,23 @@ def test_a_column_is_followed_through_pandas_duckdb_and_polars(jobs):
     )
     (step,) = jobs.lineage().explain("margins.parquet.margin").steps
     assert len(step.filters) == len(step.grouping) == 1 and step.filters[0].endswith("status <> '?'")
+
+
+def test_a_server_keeps_a_runs_formulas_certainty_and_diagnostics(jobs, backend):
+    run_here(
+        jobs,
+        """
+        import pandas as pd
+        orders = pd.read_csv("orders.csv").query("id > 1")
+        orders.assign(n=orders.amount * 2, guess=orders.apply(len, axis=1)).to_csv("out.csv")
+        """,
+    )
+    for line in (jobs.folder / "events.jsonl").read_bytes().splitlines():
+        request = urllib.request.Request(f"{backend}/api/v1/lineage", line, {"Content-Type": "application/json"})
+        urllib.request.urlopen(request).close()
+    served, read = colline.analyze(backend), jobs.lineage()
+    assert served.edges == read.edges and served.diagnostics == read.diagnostics != []
+    assert served.explain("out.csv.n").steps[0].filters == ["WHERE orders.csv.id > 1"]
 
 
 def test_frames_have_the_edges_and_roles_of_the_same_sql(jobs):
@@ -140,9 +158,11 @@ def test_no_value_or_string_is_recorded(jobs):
         secret = orders.ssn[0]
         orders["a"] = orders.ssn.replace("hunter2", secret).astype(pd.CategoricalDtype(["hunter2", "y", "z"]))
         orders["b"] = orders.amount - float(orders.amount.min()) + orders.amount.max()
-        orders.query("ssn != 'hunter2'").to_csv("pandas.csv")
+        orders.query(f"ssn != 'hunter2' and amount < {orders.amount.max()}").to_csv("pandas.csv")
         pl.read_csv("orders.csv").select(pl.col("ssn").str.replace("hunter2", "x")).write_csv("polars.csv")
         open("spool.txt", "w").write(open(os.environ["PYTHONPATH"].split(os.pathsep)[0] + "/spool").read())
+        duckdb.sql("create table kinds as select a from orders")
+        pl.read_csv("orders.csv").select(pl.col("ssn").cast(pl.Enum(["hunter2", "y", "z"]))).write_parquet("e.parquet")
         duckdb.sql("select ssn || 'hunter2' as joined from orders").df().to_csv("duck.csv")
         """,
     )
@@ -218,6 +238,8 @@ def test_columns_follow_scratch_files_renames_and_addresses(jobs, site):
             orders[name].to_csv("part.tmp", index=False, header=["n"])
             os.replace("part.tmp", name + ".csv")
         pd.read_csv("{site}/table?key=hunter2").b.to_csv("fetched.csv", index=False)
+        orders[["a", "c"]].max().to_frame().T.to_parquet("most.parquet", index=False)
+        pd.read_parquet("most.parquet", columns=["a"], filters=[("c", ">", 0)]).to_csv("filtered.csv", index=False)
         for chunk in pd.read_csv("people.csv", chunksize=1, index_col="cust"):
             chunk.to_csv("chunks.csv", mode="a")
         """,
@@ -228,8 +250,12 @@ def test_columns_follow_scratch_files_renames_and_addresses(jobs, site):
         "chunks.csv.cust <- people.csv.cust",
         "chunks.csv.region <- people.csv.region",
         "fetched.csv.b <- /table.b",
+        "filtered.csv.a <- most.parquet.a",
+        "most.parquet.a <- orders.csv.id",
+        "most.parquet.c <- orders.csv.amount",
         "through.csv.c <- orders.csv.amount",
     ]
+    assert ("c", "rows", "exact") in sources(jobs, "filtered.csv.a")[1]
 
 
 def test_a_long_loop_has_flat_memory_and_keeps_no_frame_alive(jobs):
@@ -264,6 +290,12 @@ def test_a_job_prints_warns_and_fails_as_it_would_alone(jobs):
             orders = pd.read_csv("orders.csv")
             print(orders.query("amount > @least").eval("id + @least"), orders.describe(), orders.groupby("cust").size())
             orders[orders.id > 1][orders.amount > 3]
+            orders["amount"][0] = 1
+            orders[["id", "cust"]]["id"] = orders.cust
+            orders[["id"]].loc[0, "id"] = 1
+            orders["amount"].fillna(0, inplace=True)
+            orders["amount"].update(orders.id)
+            orders.fillna(0, inplace=True)
             orders.assign(wrong=lambda frame: frame.loc[:, "missing"])
         main()
     """)

@@ -249,6 +249,8 @@ def _fetched(call: Call) -> None:
             else [column[0] for column in connection.description or ()]
         )
         _give(call.result, notes.result_of(session, text, names))
+        # A job may go on to fetch a row at a time.
+        session.last = text, False
 
 
 def _relation_fetched(call: Call) -> None:

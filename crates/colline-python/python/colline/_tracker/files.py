@@ -45,7 +45,15 @@ def of_address(url: str) -> tuple[str, str]:
     return f"{scheme}://{authority if user and ':' not in user else host}", path
 
 
+def without_values(kind: str) -> str:
+    """A type's name, up to any enum in it, since that goes on to list data."""
+    start = kind.lower().find("enum(")
+    return kind if start < 0 else kind[: start + len("enum")]
+
+
 def note_dataset(kind: str, dataset: tuple[str, str], fields: Fields = ()) -> None:
+    if fields:
+        fields = tuple((name, without_values(data_type)) for name, data_type in fields)
     note((kind, dataset, fields), kind=kind, namespace=dataset[0], name=dataset[1], fields=fields)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from weakref import WeakKeyDictionary
 
+from .files import without_values
 from .patching import thread
 from .spool import is_new, note
 
@@ -153,7 +154,7 @@ def note_tables(session: Session, text: str, describe: Describe | None) -> None:
         session.described = set(words) | (session.described if len(session.described) < 10 * MAX_WORDS else set())
         tables: dict[tuple[str, ...], list[tuple[str, str]]] = {}
         for *name, column, kind in describe(words):
-            tables.setdefault(tuple(name), []).append((column, kind))
+            tables.setdefault(tuple(name), []).append((column, without_values(kind)))
         for parts, fields in tables.items():
             namespace = session.place[0]
             note((namespace, parts, tuple(fields)), kind="table", namespace=namespace, parts=parts, fields=fields)

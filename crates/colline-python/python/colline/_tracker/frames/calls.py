@@ -67,7 +67,8 @@ def followed(original: Any, title: str, rule: Rule, prepare: Prepare | None, whe
                 result = original(*arguments, **keywords)
                 changed = result
                 if result is None and (changes_its_object or keywords.get("inplace") or keywords.get("in_place")):
-                    changed = arguments[0]
+                    # `frame.loc[key] = value` changes the frame that its locator has.
+                    changed = arguments[0] if kinds[type(arguments[0])] else getattr(arguments[0], "obj", arguments[0])
                 try:
                     state = rule(changed, *seen, **keywords)
                     if type(state) is Frame:

@@ -89,7 +89,7 @@ def operator(name: str, is_reflected: bool) -> Rule:
         else:
             labels = labels_of(result)
             left, right = tuple(by_label(frame, labels)), per_column(state, other, labels, series_is_row)
-        if state.cells is not None and not other_kind:
+        if state.cells is not None and not other_kind and frame.ndim == 1:
             return _in_place(result, frame, state.each(lambda value: Value(text, (value, right[0]))))
         pairs = list(zip(left, right))
         if options.get("fill_value") is not None:
@@ -284,7 +284,8 @@ def applied_to_frame(result: Any, frame: Any, func: Any, axis: Any = 0, *more: A
         if "name" in code_names(func):
             value = call("PYTHON", value, *state.index)
         return state.with_values([value] * len(labels_of(result)))
-    if more or keywords or isinstance(func, str) and func not in AGGREGATES:
+    has_data = any(operand(thing).atoms for thing in (*more, *keywords.values()))
+    if has_data or (isinstance(func, str) and func not in AGGREGATES):
         raise Unfollowed
     if not kinds[type(result)]:
         return Frame((reduced_by(func, state.values[0], state),), state.rows)

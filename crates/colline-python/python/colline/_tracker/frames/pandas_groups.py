@@ -210,6 +210,14 @@ def reduction(name: str) -> Rule:
     return rule
 
 
+def described(result: Any, grouping: Any, /, *_: Any, **__: Any) -> Frame:
+    def values_for(labels: list[Any]) -> list[Value]:
+        sources = [_source(grouping, label[0] if isinstance(label, tuple) else label) for label in labels]
+        return [call("DESCRIBE_OF", aggregate("list", [source])) for source in sources]
+
+    return _summary(result, grouping, values_for)
+
+
 def _plans(grouping: Any, func: Any, named: dict[str, Any], labels: list[Any]) -> list[tuple[Any, Any]]:
     """For each column of an aggregation, the label of its source and its function."""
     if func is None:

@@ -11,8 +11,8 @@ from .operands import leave_all, operand
 from .pandas_select import column
 from .places import gap
 from .queries import write_table
-from .states import SERIES, TABLE, attach, filled, kinds, labels_of, mark, mark_of, state_of, untraced
-from .values import POSITION, Frame
+from .states import SERIES, TABLE, atoms_in, attach, filled, kinds, labels_of, mark, mark_of, state_of, untraced
+from .values import POSITION, Frame, call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,6 +66,15 @@ def _header(location: Any, options: dict[str, Any]) -> list[str]:
         return []
 
 
+def _tested_by(filters: Any) -> list[str]:
+    """The columns in a list of tests such as `("year", ">", 2020)`, or in a list of such lists."""
+    if not isinstance(filters, (list, tuple)):
+        return []
+    if filters and isinstance(filters[0], str):
+        return [filters[0]]
+    return list(dict.fromkeys(name for part in filters for name in _tested_by(part)))
+
+
 def _read_one(frame: Any, location: Any, options: dict[str, Any]) -> None:
     levels = _stored_levels(frame)
     fields = [*levels, *_columns(frame)]
@@ -81,6 +90,12 @@ def _read_one(frame: Any, location: Any, options: dict[str, Any]) -> None:
         place = gap("a reader of pandas", detail)
         attach(frame, filled(frame, untraced(value.atoms, "a reader of pandas", detail), place))
         return
+    tested = _tested_by(options.get("filters"))
+    if tested:
+        stored = notes.read(location, tuple((name, "") for name in tested))
+        state = state.filtered(call("PASSES_FILTERS", *(stored.values if stored else ())))
+    elif options.get("filters") is not None or options.get("where") is not None:
+        state = state.filtered(untraced(atoms_in([state]), "a reader's filter"))
     index = state.values[: len(levels)] or (POSITION,)
     attach(frame, Frame(state.values[len(levels) :], state.rows, index))
 

@@ -118,7 +118,8 @@ def _patch_frames(table: Any, series: Any) -> None:
 def _patch_shared(owner: Any) -> None:
     look_through(owner, "assign pipe get squeeze keys case_when")
     follow(owner, "__init__", reshape.made, with_lists)
-    follow(owner, "__repr__ _repr_html_ info dtypes memory_usage hist boxplot", ignored)
+    follow(owner, "__repr__ _repr_html_ info hist boxplot", ignored)
+    follow(owner, "dtypes memory_usage", reshape.about_columns)
     follow(owner, "__len__ shape", counted)
     follow(owner, "__array__ values to_numpy", leaves)
     follow(owner, "to_dict", reshape.to_dict)
@@ -263,6 +264,7 @@ def _patch_grouping(owner: Any, is_window: bool) -> None:
     follow(owner, "head tail sample", groups.first_rows)
     follow(owner, "nlargest", groups.top(True))
     follow(owner, "nsmallest", groups.top(False))
+    follow(owner, "describe", groups.described)
     follow(owner, "get_group", groups.one_group)
     follow(owner, "value_counts", groups.value_counts)
     follow(owner, "resample", groups.resampled)

@@ -30,6 +30,8 @@ class _Reader:
     def __init__(self, frame: Any, variables: dict[str, Any]) -> None:
         self.frame, self.variables = frame, variables
         self.state = state_of(frame)
+        # The text is a literal of the job's code, so its numbers are no data.
+        self.is_written_out = False
         # The columns that earlier lines have assigned.
         self.assigned: dict[str, Value] = {}
         # What stood in backticks or after `@`, by the name that takes its place.
@@ -57,7 +59,7 @@ class _Reader:
             return self._column(self.quoted.get(node.id, node.id))
         if isinstance(node, ast.Constant):
             if isinstance(node.value, (int, float)):
-                return Value(repr(node.value).upper())
+                return Value(repr(node.value).upper()) if self.is_written_out else PARAMETER
             return NULL if node.value is None else STRING
         if isinstance(node, (ast.List, ast.Tuple)):
             parts = [self.value(part) for part in node.elts]
@@ -123,6 +125,8 @@ def _reader(frame: Any, text: str, options: dict[str, Any]) -> tuple[_Reader, li
     if options.get("resolvers"):
         raise Unfollowed
     reader = _Reader(frame, {**(options.get("global_dict") or {}), **(options.get("local_dict") or {})})
+    caller = job_frame(sys._getframe())
+    reader.is_written_out = caller is not None and text in caller.f_code.co_consts
     return reader, reader.statements(text)
 
 

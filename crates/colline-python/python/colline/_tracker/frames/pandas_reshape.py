@@ -99,8 +99,12 @@ def made(result: Any, *arguments: Any, **options: Any) -> Frame:
 
 
 def to_frame(result: Any, series: Any, /, *_: Any, **__: Any) -> Frame:
-    state = state_of(series)
-    return state.with_values(state.values)
+    return state_of(series)
+
+
+def about_columns(result: Any, /, *_: Any, **__: Any) -> Frame | None:
+    """The types or the sizes of the columns, which are no data."""
+    return Frame((PARAMETER,), NO_ROWS, (STRING,) * result.index.nlevels) if kinds[type(result)] else None
 
 
 def set_index(result: Any, frame: Any, keys: Any, *_: Any, append: bool = False, **__: Any) -> Frame:
@@ -411,6 +415,8 @@ def transposed(result: Any, frame: Any, /, *_: Any, **__: Any) -> Frame:
     state = state_of(frame)
     if frame.ndim == 1:
         return state
+    if state.cells is not None:
+        return Frame(tuple(state.cells[label] for label in labels_of(result)), state.rows, (STRING,))
     cell = chosen(_is_one(list(state.index)), one_of(state.values, "UNION_ALL"))
     return Frame((cell,) * len(result.columns), state.rows, (STRING,) * result.index.nlevels)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, KeysView
 
 from .calls import Unfollowed
 from .functions import function
@@ -254,6 +254,8 @@ def get_item(result: Any, frame: Any, key: Any) -> Frame:
         return take_rows(state, key, _counts_rows(key))
     if _is_mask(key):
         return state.filtered(aligned(state, key))
+    if hasattr(key, "__next__") or isinstance(key, KeysView):
+        return kept(result, frame)
     positions = [position for label in listed(key) for position in positions_of(frame.columns, label)]
     return state.with_values(state.values[position] for position in positions)
 

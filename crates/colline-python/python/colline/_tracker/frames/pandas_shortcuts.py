@@ -1,12 +1,13 @@
-"""Shorter ways through the calls of pandas that loops make most. Each gives what the call's own rule would give."""
+"""Shorter ways through the calls of pandas that loops make most. Each gives what its own rule would give."""
 
 from __future__ import annotations
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable
 
-from ..patching import drop_own_frames, thread, unseen
+from ..patching import drop_own_frames, replace, thread, unseen
 from ..spool import open_spools
 from .functions import AGGREGATES, OPERATORS
 from .operands import keep_parcel, leave, literal, scalar_parcel
@@ -74,12 +75,13 @@ def _column_setter(series: type) -> Callable[[Any, Any], Any]:
                 state, new = frame.__dict__.get(run.key), value.__dict__.get(run.key)
                 if state is None or new is None or new.rows is not state.rows or new.index != state.index:
                     return wrapper(frame, key, value)
-                columns, caller = frame.columns, sys._getframe(1)
+                # The call before this one may be the check for chained assignment.
+                columns, caller = frame.columns, job_frame(sys._getframe(1))
                 if type(columns).__name__ != "Index" or len(state.values) != len(columns) or not columns.is_unique:
                     return wrapper(frame, key, value)
                 if not is_clear(caller):
                     return wrapper(frame, key, value)
-                thread.caller = caller
+                thread.caller = caller or True
                 try:
                     original(frame, key, value)
                 finally:
@@ -182,6 +184,9 @@ def _cell_setter(original: Any, wrapper: Any) -> Any:
         try:
             if thread.caller:
                 return original(locator, key, value)
+            # pandas warns if nothing but the locator has the frame, so no variable of ours may have it then.
+            if sys.getrefcount(locator.obj) <= 2:
+                return wrapper(locator, key, value)
             frame, caller = locator.obj, job_frame(sys._getframe(1))
             is_cell = type(key) is tuple and len(key) == 2 and type(key[0]) is int and type(key[1]) in _PLAIN
             if not is_cell or type(value) not in _PLAIN or caller is None or frame.ndim == 1 or not open_spools:
@@ -239,6 +244,56 @@ def _reduction(name: str) -> Callable[[Any, Any], Any]:
     return make
 
 
+def _keep_chained_warnings(pandas: Any) -> None:
+    """pandas 3 warns of a change to an object that nothing else refers to. Our wrappers do, so we must warn."""
+    limits, texts = sys.modules.get("pandas.compat._constants"), sys.modules.get("pandas.errors.cow")
+    if (
+        pandas.__version__ < "3"
+        or not hasattr(limits, "REF_COUNT_METHOD")
+        or getattr(limits, "CHAINED_WARNING_DISABLED", True)
+    ):
+        return
+
+    def warn(thing: Any, text: str) -> None:
+        caller = sys._getframe(2)
+        if not any(value is thing for value in caller.f_locals.values()):
+            warnings.warn(getattr(texts, text), pandas.errors.ChainedAssignmentError, stacklevel=2)
+
+    def of_setter(wrapper: Any, most: int) -> Any:
+        def checked(frame: Any, key: Any, value: Any) -> Any:
+            try:
+                if sys.getrefcount(frame) <= most and not thread.caller:
+                    warn(frame, "_chained_assignment_msg")
+                return wrapper(frame, key, value)
+            except BaseException as error:
+                drop_own_frames(error)
+                raise
+
+        return unseen(checked)
+
+    def of_method(wrapper: Any, most: int, text: str) -> Any:
+        def checked(frame: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            try:
+                if (
+                    (keywords.get("inplace") or "update" in text)
+                    and sys.getrefcount(frame) <= most
+                    and not thread.caller
+                ):
+                    warn(frame, text)
+                return wrapper(frame, *arguments, **keywords)
+            except BaseException as error:
+                drop_own_frames(error)
+                raise
+
+        return unseen(checked)
+
+    for owner in pandas.DataFrame, pandas.Series:
+        replace(owner, "__setitem__", functools.partial(of_setter, most=vars(limits)["REF_COUNT"]))
+        for name in "fillna", "replace", "where", "mask", "clip", "ffill", "bfill", "interpolate", "update":
+            text = "_chained_assignment_method_update_msg" if name == "update" else "_chained_assignment_method_msg"
+            replace(owner, name, functools.partial(of_method, most=vars(limits)["REF_COUNT_METHOD"], text=text))
+
+
 def patch(pandas: Any) -> None:
     table, series = pandas.DataFrame, pandas.Series
     for owner in table, series:
@@ -248,6 +303,7 @@ def patch(pandas: Any) -> None:
     for name, text in OPERATORS.items():
         _shorten(series, f"__{name}__", _operator(series, text))
         _shorten(series, f"__r{name}__", _operator(series, text.format("{1}", "{0}")))
+    _keep_chained_warnings(pandas)
     for name in "sum", "mean", "min", "max":
         _shorten(series, name, _reduction(name))
     for name in "_LocIndexer", "_AtIndexer", "_iLocIndexer", "_iAtIndexer":

@@ -9,7 +9,7 @@ from .calls import Unfollowed
 from .functions import AGGREGATES, OPERATORS, RUNNING, aggregate, cast, function, ranked, running, sql_name
 from .operands import applied, operand
 from .states import kinds, labels_of, mark, mark_of, state_of, untraced
-from .values import NULL, PARAMETER, Frame, Value, all_of, atoms_of_all, call, chosen, windowed
+from .values import COMPUTED, NULL, PARAMETER, Frame, Value, all_of, atoms_of_all, call, chosen, windowed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -269,7 +269,7 @@ class Context:
         if name in AGGREGATES and name != "list" and (inputs or name == "len"):
             self.has_aggregated = True
             # The length of what a filter has left depends on that filter.
-            counted = name == "len" and inputs and inputs[0].kind == "computed"
+            counted = name == "len" and inputs and inputs[0].kind == COMPUTED
             value = aggregate("count" if counted else name, inputs, self.order if self.keys is None else ())
             return (
                 value if self.keys is None else windowed(value, keys, self.order if name in ("first", "last") else ())
@@ -289,6 +289,8 @@ class Context:
             return windowed(call(sql_name(name), *inputs), keys, self.order)
         if name == "filter":
             return chosen(all_of(inputs[1:]), inputs[0])
+        if name in ("struct_field", "struct_getitem", "struct_unnest"):
+            return part_of(inputs[0])
         if name == "cast":
             return cast(inputs[0], options["dtype"])
         if name in ("all_horizontal", "any_horizontal"):
@@ -296,6 +298,13 @@ class Context:
         if name in ("map_elements", "map_batches") and inputs[-1].text == "PYTHON()":
             return call("PYTHON", *inputs[:-1])
         return function(name, *inputs)
+
+
+def part_of(struct: Value) -> Value:
+    """A field of a struct. If that was made from several columns, we do not know which of them the field holds."""
+    if sum(use == COMPUTED for use, _ in struct.atoms) < 2:
+        return call("FIELD_OF", struct)
+    return untraced(struct.atoms, "a field of a struct", "it is taken to come from all the columns of the struct")
 
 
 def chains(result: Any, earlier: Any, /, *arguments: Any, **keywords: Any) -> None:

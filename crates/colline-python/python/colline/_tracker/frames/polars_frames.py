@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 
 from .calls import Unfollowed
-from .functions import AGGREGATES, OPERATORS, aggregate, cast, function
+from .functions import AGGREGATES, OPERATORS, aggregate, cast, function, sql_name
 from .operands import applied, leave, operand, under_branches
-from .polars_expressions import Context, flattened, is_expression
+from .polars_expressions import Context, flattened, is_expression, part_of
 from .states import (
     POLARS_SERIES,
     attach,
@@ -408,7 +408,8 @@ def unnest(result: Any, frame: Any, /, *_: Any, **__: Any) -> Frame:
     for name, value in context.columns.items():
         fields = getattr(schema[name], "fields", None)
         is_kept = fields is None or (name in labels and result.collect_schema()[name] == schema[name])
-        values += [value] if is_kept else [function("field_of", value)] * len(fields or ())
+        is_listed = value.text.startswith(f"{sql_name('struct')}(") and len(value.inputs) == len(fields or ())
+        values += [value] if is_kept else value.inputs if is_listed else [part_of(value)] * len(fields or ())
     return context.state.with_values(values)
 
 

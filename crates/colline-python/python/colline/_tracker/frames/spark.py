@@ -156,7 +156,8 @@ def _option_set(_result: Any, writer: Any, key: str = "", value: Any = None, **o
 def _table(spark: Any, name: str) -> tuple[str, list[str]]:
     """The address and the columns of a table in the session's catalog."""
     state = spark._jsparkSession.sessionState()
-    metadata = state.catalog().getTableMetadata(state.sqlParser().parseTableIdentifier(name))
+    in_catalog = re.sub(r"^`?spark_catalog`?\.", "", name)
+    metadata = state.catalog().getTableMetadata(state.sqlParser().parseTableIdentifier(in_catalog))
     return metadata.location().toString(), list(metadata.schema().fieldNames())
 
 
