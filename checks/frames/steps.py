@@ -206,7 +206,7 @@ PANDAS = Kit(
         df["<N>"] = df.<n> - 2 * float(df.<n2>.mean())
         df["<N>"] = [x + y for x, y in zip(df.<n>, df.<n2>)]
         df["<N>"] = df.<k>.map(lambda key: shops.p[shops.k == key].sum())
-        df["<N>"] = 0.0; if df.<n>.iloc[0] > 40: df["<N>"] = df.<n2>
+        if df.<n>.iloc[0] > 40: df["<N>"] = df.<n2>; else: df["<N>"] = 0.0
         rates = dict(zip(shops.k, shops.p)); df["<N>"] = df.<k>.map(rates)
         """,
     ),

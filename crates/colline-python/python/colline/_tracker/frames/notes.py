@@ -126,6 +126,7 @@ class _Query:
     """A frame as SQL. One SELECT computes every value from the leaves, and each clause then has a SELECT of its own."""
 
     def __init__(self, state: Frame) -> None:
+        self._deciders = state.rows.atoms
         self._sources: dict[Any, int] = {}
         self._leaves: list[dict[str, object]] = []
         self._gaps: list[object] = []
@@ -161,7 +162,7 @@ class _Query:
             self._sources.setdefault(value, len(self._sources))
         elif value.kind == GAP:
             self._gaps.append(value.record)
-        elif value.kind in CLAUSES:
+        elif value.kind in CLAUSES and not self._only_guesses_the_known(value):
             self._clauses[
                 value.text.format(*(self._column(inner) for inner in value.inputs if inner in self._texts))
             ] = None
@@ -178,6 +179,13 @@ class _Query:
             is_copy = value.text == "{0}" or value.text.startswith(_COPIES)
             if (is_copy and self._copies.issuperset(named)) or not named:
                 self._copies.add(value)
+
+    def _only_guesses_the_known(self, clause: Value) -> bool:
+        """A guess takes along what decided the rows that it read, and those are often the frame's own."""
+        return bool(clause.atoms) and all(
+            use in CLAUSES and leaf.is_guess and (use, leaf.source.leaf(leaf.column)) in self._deciders
+            for use, leaf in clause.atoms
+        )
 
     def _name(self, text: str) -> str:
         return self._names.setdefault(text, f"v{len(self._names)}")
