@@ -25,6 +25,8 @@ def _text(value: Any) -> str:
 
 class Library:
     name = ""
+    # Whether the order of its rows means anything.
+    has_order = True
     errors: tuple[type[BaseException], ...] = (Exception,)
 
     def __init__(self) -> None:
@@ -105,6 +107,8 @@ class Polars(Library):
 
 class Spark(Library):
     name = "pyspark"
+    # A window or a join leaves the rows in whatever order its plan has put them.
+    has_order = False
 
     def __init__(self) -> None:
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"

@@ -113,6 +113,8 @@ def check_batch(library: Library, seeds: range, variants: dict[str, list[Path]],
             for after in filter(None, (attempt(runs[seed], library, folder) for folder in folders)):
                 tally["runs"] += 1
                 for column, is_order_alone in influences(results[seed], after).items():
+                    if is_order_alone and not library.has_order:
+                        continue
                     seen.add((source, column))
                     # A pivot's column is gone if no row has its key any more.
                     if not edges.explains(source, column, is_order_alone) and column in after:
