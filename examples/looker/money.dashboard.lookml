@@ -1,0 +1,3 @@
+- dashboard: Money
+  elements:
+  - {title: Income, explore: rentals, fields: [rentals.income]}

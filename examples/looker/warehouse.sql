@@ -1,0 +1,1 @@
+create table mart.rentals as select id, fee, tip from raw.rentals
