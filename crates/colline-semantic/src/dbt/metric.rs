@@ -39,7 +39,7 @@ impl<'t> Metric<'t> {
     fn parameter(&self, key: &str) -> Option<Item<'t>> {
         let parameters = self.item.get("type_params");
         let nested = ["cumulative_type_params", "conversion_type_params"].map(|group| parameters?.get(group));
-        [Some(self.item), parameters].into_iter().chain(nested).flatten().find_map(|owner| owner.get(key))
+        nested.into_iter().chain([parameters, Some(self.item)]).flatten().find_map(|owner| owner.get(key))
     }
 
     fn kind(&self) -> String {
