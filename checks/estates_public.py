@@ -65,7 +65,7 @@ def check_mozilla(colline: str, clone: Path) -> None:
     diagnosed = {diagnostic.get("file") for diagnostic in document["diagnostics"]}
 
     queries = sorted(clone.glob("sql/*/*/*/query.sql"))
-    named = joined = with_schema = with_columns = with_diagnostic = 0
+    named = joined = with_schema = with_columns = with_diagnostic = with_includes = 0
     for query in queries:
         file = query.relative_to(clone)
         table = ".".join(file.parts[1:4]).lower()
@@ -78,9 +78,12 @@ def check_mozilla(colline: str, clone: Path) -> None:
         schema = query.with_name("schema.yaml")
         if schema.exists():
             with_schema += 1
-            fields = (yaml.safe_load(schema.read_text()) or {}).get("fields") or []
-            columns = {column.lower() for column in nodes[table]["columns"]}
-            if columns == {field["name"].lower() for field in fields}:
+            fields = (yaml.load(schema.read_text(), yaml.BaseLoader) or {}).get("fields") or []
+            columns = {column.lower() for column in nodes[table]["columns"]} - {"*"}
+            listed = {field["name"].lower() for field in fields if isinstance(field, dict) and "name" in field}
+            if len(listed) < len(fields):
+                with_includes += 1
+            elif columns == listed:
                 with_columns += 1
             elif diagnosed & {str(file), str(schema.relative_to(clone))}:
                 with_diagnostic += 1
@@ -88,7 +91,8 @@ def check_mozilla(colline: str, clone: Path) -> None:
                 print(f"  {table} has other columns than its schema, and no diagnostic")
     print(f"  of {len(queries)} query.sql, {named} are named for their table and {joined} joined to all their readers")
     print(f"  of {with_schema} with a schema, {with_columns} have just its columns, and {with_diagnostic} a diagnostic")
-    if joined < 0.95 * len(queries) or with_columns + with_diagnostic < with_schema:
+    print(f"  {with_includes} take fields from other files by the repository's own tags, and are not compared")
+    if joined < 0.95 * len(queries) or with_columns + with_diagnostic + with_includes < with_schema:
         sys.exit("bigquery-etl falls short")
 
 

@@ -5,12 +5,19 @@ import sys
 from pathlib import Path
 
 from sqlmesh import Context  # type: ignore[import-not-found]
+from sqlmesh.core.config import Config  # type: ignore[import-not-found]
 from sqlmesh.core.lineage import column_dependencies  # type: ignore[import-not-found]
 
 
 def main() -> None:
     project, results = sys.argv[1:]
-    context = Context(paths=project)
+    # The example's own configuration needs the drivers of warehouses.
+    config = Config(
+        default_connection={"type": "duckdb"},
+        model_defaults={"dialect": "duckdb"},
+        disable_anonymized_analytics=True,
+    )
+    context = Context(paths=project, config=config)
     edges: dict[str, list[list[str]]] = {}
     for model in context.models.values():
         if not model.is_sql:

@@ -122,11 +122,8 @@ fn end_of_javascript(text: &str, open: usize) -> Option<usize> {
                 opened.push(b'{');
                 length = 2;
             }
-            (Some(quote @ (b'\'' | b'"' | b'`' | b'/')), [byte, ..]) => {
-                if byte == quote {
-                    opened.pop();
-                }
-            }
+            (Some(quote @ (b'\'' | b'"' | b'`' | b'/')), [byte, ..]) if byte == quote => _ = opened.pop(),
+            (Some(b'\'' | b'"' | b'`' | b'/'), _) => {}
             (_, [b'/', b'/', ..]) => length = rest.iter().position(|byte| *byte == b'\n')?,
             (_, [b'/', b'*', ..]) => length = text[position..].find("*/")? + 2,
             (_, [b'/', ..]) if starts_pattern() => opened.push(b'/'),

@@ -121,11 +121,8 @@ impl<'m> Interpreter<'m> {
             }
         }
         let function = Rc::new(function);
-        if !is_followed
-            && code.module == self.entry
-            && !self.context.is_silent
-            && !(self.is_spent() && !self.stack.is_empty())
-        {
+        let may_go_on = !self.is_spent() || self.stack.is_empty();
+        if !is_followed && code.module == self.entry && !self.context.is_silent && may_go_on {
             self.defined.push_back(function.clone());
         }
         self.set(code.scope, it.name.as_str(), Value::Function(function));

@@ -35,8 +35,8 @@ impl FileModel {
             return None;
         }
         let certain = statements.iter().take_while(|it| !unit.is_conditional_at(it.at as usize)).count();
-        let statement = lone_query(&statements[..certain])?;
-        let other_rendering = lone_query(&statements[certain..]).map(|position| certain + position);
+        let statement = lone_query(&statements[..certain], unit)?;
+        let other_rendering = lone_query(&statements[certain..], unit).map(|position| certain + position);
         let name = match &unit.table {
             Some(table) => parse_dotted(table, rules, Name::unquoted),
             None => name_of_file(unit.stem()?.rsplit('/').next()?, rules),
@@ -138,8 +138,13 @@ pub fn column_id(name: &str, settings: &Settings) -> Text {
 }
 
 /// The position of the one bare query, if the script does nothing else but set things up for it.
-fn lone_query(statements: &[Statement]) -> Option<usize> {
-    let mut working = statements.iter().enumerate().filter(|(_, statement)| !only_sets_up(statement));
+fn lone_query(statements: &[Statement], unit: &Unit) -> Option<usize> {
+    // A file that is known to be a table's may also prepare with routines that read tables, and with temporary tables.
+    let prepares = |statement: &Statement| {
+        let is_temporary = matches!(&statement.kind, StatementKind::Create(create) if create.temporary);
+        only_sets_up(statement) || (unit.table.is_some() && (statement.flow.routine > 0 || is_temporary))
+    };
+    let mut working = statements.iter().enumerate().filter(|(_, statement)| !prepares(statement));
     let ((position, statement), None) = (working.next()?, working.next()) else { return None };
     is_bare_query(statement).then_some(position)
 }
@@ -171,7 +176,7 @@ fn only_sets_up(statement: &Statement) -> bool {
                 _ => false,
             };
             matches!(&query.body, Body::Writes(writes) if writes.iter().all(|write| assigns(&write.kind)))
-                || (statement.flow.routine > 0 && statement.mentions.is_empty())
+                || (statement.flow.routine > 0 && statement.mentions.iter().all(|mention| mention.is_cte))
         }
         _ => false,
     }
