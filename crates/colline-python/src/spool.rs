@@ -14,12 +14,13 @@ macro_rules! sources {
 
 const TRACKER: &[(&str, &str)] = &sources!(
     "__init__.py" "alchemy.py" "duck.py" "files.py" "frames/__init__.py" "frames/arrow.py" "frames/calls.py"
-    "frames/functions.py" "frames/notes.py" "frames/operands.py" "frames/pandas_compute.py" "frames/pandas_groups.py"
-    "frames/pandas_io.py" "frames/pandas_methods.py" "frames/pandas_query.py" "frames/pandas_reshape.py"
-    "frames/pandas_select.py" "frames/pandas_shortcuts.py" "frames/places.py" "frames/polars_expressions.py"
-    "frames/polars_frames.py" "frames/polars_methods.py" "frames/queries.py" "frames/reach.py" "frames/sites.py"
-    "frames/spark.py" "frames/spark_plan.py" "frames/states.py" "frames/stored.py" "frames/values.py" "patching.py"
-    "postgres.py" "snowflake.py" "spool.py" "sql.py" "sqlite.py" "web.py"
+    "frames/functions.py" "frames/notes.py" "frames/operands.py" "frames/pandas_accessors.py" "frames/pandas_compute.py"
+    "frames/pandas_groups.py" "frames/pandas_io.py" "frames/pandas_methods.py" "frames/pandas_query.py"
+    "frames/pandas_reshape.py" "frames/pandas_select.py" "frames/pandas_shortcuts.py" "frames/places.py"
+    "frames/polars_expressions.py" "frames/polars_frames.py" "frames/polars_groups.py" "frames/polars_methods.py"
+    "frames/queries.py" "frames/reach.py" "frames/sites.py" "frames/spark.py" "frames/spark_plan.py" "frames/states.py"
+    "frames/stored.py" "frames/values.py" "patching.py" "postgres.py" "snowflake.py" "spool.py" "sql.py" "sqlite.py"
+    "web.py"
 );
 const START: [(&str, &str); 1] = sources!("sitecustomize.py");
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from .calls import Unfollowed, could_read
 from .functions import AGGREGATES, OPERATORS, RUNNING, aggregate, cast, function, ranked, running, sql_name
@@ -21,7 +21,7 @@ from .pandas_select import (
     looked_up,
     per_column,
 )
-from .states import INDEX, SERIES, TABLE, kinds, labels_of, mark, mark_of, state_of, untraced
+from .states import INDEX, SERIES, TABLE, kinds, labels_of, mark_of, state_of, untraced
 from .values import (
     COUNT,
     NULL,
@@ -109,16 +109,16 @@ def _joined_index(state: Frame, other: Frame, result: Any) -> tuple[Value, ...]:
     return wider
 
 
-def _data_of(arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+def data_of(arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
     given = [*arguments, *(value for name, value in keywords.items() if name not in OPTIONS)]
     return [value for value in given if value is not None]
 
 
-def _argument(state: Frame, thing: Any) -> Value:
+def argument(state: Frame, thing: Any) -> Value:
     return applied(thing) if callable(thing) and not isinstance(thing, type) else aligned(state, thing)
 
 
-def _widened(result: Any, state: Frame) -> Frame:
+def widened(result: Any, state: Frame) -> Frame:
     """A function of a series can give several columns, as `str.split` does."""
     if kinds[type(result)] is TABLE and len(state.values) == 1:
         return state.with_values(state.values * len(result.columns))
@@ -132,15 +132,15 @@ def elementwise(name: str) -> Rule:
         if keywords.get("method") in RUNNING:
             return along_rows(keywords["method"])(result, frame, axis=keywords.get("axis"))
         state = state_of(frame)
-        given = _data_of(arguments, keywords)
+        given = data_of(arguments, keywords)
         if frame.ndim == 1:
-            others = [_argument(state, thing) for thing in given]
-            return _in_place(result, frame, _widened(result, state.each(lambda value: function(name, value, *others))))
+            others = [argument(state, thing) for thing in given]
+            return _in_place(result, frame, widened(result, state.each(lambda value: function(name, value, *others))))
         labels = labels_of(frame)
         if given and type(given[0]) is dict and (name != "replace" or set(given[0]) <= set(labels)):
-            rest = [_argument(state, thing) for thing in given[1:]]
+            rest = [argument(state, thing) for thing in given[1:]]
             return state.with_values(
-                function(name, value, _argument(state, given[0][label]), *rest) if label in given[0] else value
+                function(name, value, argument(state, given[0][label]), *rest) if label in given[0] else value
                 for label, value in zip(labels, state.values)
             )
         series_is_row = name != "clip" or is_columns(keywords.get("axis"))
@@ -252,8 +252,8 @@ def mapped(result: Any, frame: Any, /, *arguments: Any, **keywords: Any) -> Fram
             raise Unfollowed
         pairs = operand(how)
         return state.each(lambda value: call("LOOKUP", value, pairs))
-    others = [operand(thing) for thing in _data_of(rest, keywords)]
-    return _widened(result, state.each(lambda value: python(how, value, *others)))
+    others = [operand(thing) for thing in data_of(rest, keywords)]
+    return widened(result, state.each(lambda value: python(how, value, *others)))
 
 
 def python(how: Any, *inputs: Value) -> Value:
@@ -357,7 +357,7 @@ def along_rows(name: str) -> Rule:
         is_sideways = name.startswith("cum") and arguments and is_columns(arguments[0])
         if is_columns(options.get("axis")) or is_sideways or options.get("freq") is not None:
             raise Unfollowed
-        given = [] if name.startswith("cum") else _data_of(arguments, options)
+        given = [] if name.startswith("cum") else data_of(arguments, options)
         others = [operand(thing) for thing in given]
         if name == "interpolate" and options.get("method", arguments[0] if arguments else "linear") != "linear":
             others += state.index
@@ -471,78 +471,10 @@ def by_index(_result: Any, frame: Any, /, *arguments: Any, **options: Any) -> Fr
     if is_columns(options.get("axis")):
         raise Unfollowed
     state = state_of(frame)
-    return state.filtered(call("LABEL_FITS", *state.index, *map(operand, _data_of(arguments, options))))
+    return state.filtered(call("LABEL_FITS", *state.index, *map(operand, data_of(arguments, options))))
 
 
 def filtered_labels(result: Any, frame: Any, /, *arguments: Any, **options: Any) -> Frame:
     if frame.ndim == 2 and options.get("axis") not in (0, "index"):
         return kept(result, frame)
     return by_index(result, frame, *arguments, **options)
-
-
-def accessor_made(_result: Any, accessor: Any, data: Any, *_: Any, **__: Any) -> None:
-    """`series.str` and its kin. One that pandas keeps for later has the series itself, and so sees it change."""
-    if kinds[type(data)] and (kinds[type(data)] is not INDEX or mark_of(data) is not None):
-        mark(accessor, state_of(data))
-
-
-def of_accessor(prefix: str) -> Callable[[str], Rule]:
-    def make(name: str) -> Rule:
-        title = f"{prefix}_{name.strip('_').replace('getitem', 'slice')}"
-
-        def rule(result: Any, accessor: Any, /, *arguments: Any, **keywords: Any) -> Any:
-            held = [accessor.__dict__.get(key) for key in ("_orig", "orig", "_data", "_parent")]
-            known = [thing for thing in held if kinds[type(thing)] and mark_of(thing) is not None]
-            state = state_of(known[0]) if known else mark_of(accessor)
-            if state is None or name == "extractall":
-                if state is None and kinds[type(result)] not in (SERIES, TABLE):
-                    return None
-                raise Unfollowed
-            if name == "cat" and not kinds[type(result)]:
-                return state.with_values([aggregate("str_join", state.values, state.order)])
-            given = [part for thing in _data_of(arguments, keywords) for part in _series_in(thing)]
-            others = [_argument(state, thing) for thing in given]
-            return _widened(result, state.with_values([function(title, state.values[0], *others)]))
-
-        return rule
-
-    return make
-
-
-def _series_in(thing: Any) -> list[Any]:
-    if type(thing) is slice:
-        return [end for end in (thing.start, thing.stop) if end is not None]
-    return list(thing) if type(thing) is list and thing and kinds[type(thing[0])] else [thing]
-
-
-def of_index(name: str) -> Rule:
-    """A method of an index. One that we know nothing of, such as a frame's labels, gives what we know nothing of."""
-    method = elementwise(name)
-
-    def rule(result: Any, index: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        if mark_of(index) is None or result is NotImplemented:
-            return None
-        state = state_of(index)
-        if name == "get_level_values":
-            level = arguments[0] if arguments else keywords["level"]
-            names = list(index.names)
-            return state.with_values([state.values[names.index(level) if level in names else level]])
-        if name in ("to_series", "to_frame", "copy", "rename", "set_names", "tolist", "to_list", "to_numpy"):
-            is_series = name == "to_series" or not kinds[type(result)]
-            same = state.with_values([one_of(state.values)]) if is_series else state
-            return same.with_index([state.position()]) if keywords.get("index") is False else same
-        if len(state.values) > 1:
-            state = state.with_values([call("KEY_OF", *state.values)])
-        if name == "duplicated":
-            return state.with_values([Value("{0} > 1", (state.position(state.values),))])
-        if name in ("min", "max", "nunique"):
-            return state.with_values([aggregate(name, state.values)])
-        if name == "unique":
-            return state.distinct(state.values)
-        if name == "map":
-            return mapped(result, index, *arguments, **keywords)
-        if index.nlevels > 1 or name in ("isin", "astype"):
-            return state.with_values([function(name, *state.values, *map(operand, _data_of(arguments, keywords)))])
-        return method(result, index, *arguments, **keywords)
-
-    return rule

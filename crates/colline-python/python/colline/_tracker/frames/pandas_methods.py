@@ -7,13 +7,13 @@ from __future__ import annotations
 import sys
 
 from ..patching import drop_own_frames, replace, unseen, when_imported
+from . import pandas_accessors, pandas_shortcuts
 from . import pandas_compute as compute
 from . import pandas_groups as groups
 from . import pandas_io as io
 from . import pandas_query as query
 from . import pandas_reshape as reshape
 from . import pandas_select as select
-from . import pandas_shortcuts
 from .calls import (
     Unfollowed,
     counted,
@@ -213,9 +213,11 @@ def _patch_accessors(pandas: Any) -> None:
     accessors += [(getattr(pandas.Series, name, None), name) for name in ("list", "struct")]
     for owner, prefix in accessors:
         if owner is not None:
-            follow(owner, "__init__", compute.accessor_made)
+            follow(owner, "__init__", pandas_accessors.accessor_made)
             follow_each(
-                owner, f"__getitem__ {public_methods(owner, with_properties=True)}", compute.of_accessor(prefix)
+                owner,
+                f"__getitem__ {public_methods(owner, with_properties=True)}",
+                pandas_accessors.of_accessor(prefix),
             )
     for name in (
         "DatetimeIndex",
@@ -230,9 +232,9 @@ def _patch_accessors(pandas: Any) -> None:
         names = [
             method for method in INDEX_METHODS.split() if method in vars(owner) or name in ("Index", "DatetimeIndex")
         ]
-        follow_each(owner, " ".join(names), compute.of_index)
+        follow_each(owner, " ".join(names), pandas_accessors.of_index)
     for name in "eq", "ne", "lt", "le", "gt", "ge":
-        follow(pandas.Index, f"__{name}__", compute.of_index(name))
+        follow(pandas.Index, f"__{name}__", pandas_accessors.of_index(name))
 
 
 def _patch_groups() -> None:

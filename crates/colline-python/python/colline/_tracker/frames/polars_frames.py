@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 
 from .calls import Unfollowed
 from .functions import AGGREGATES, OPERATORS, aggregate, cast, function, sql_name
-from .operands import applied, leave, operand, under_branches
+from .operands import applied, operand, under_branches
 from .polars_expressions import Context, flattened, is_expression, part_of
 from .states import (
     POLARS_SERIES,
@@ -15,7 +14,6 @@ from .states import (
     converted,
     kinds,
     labels_of,
-    mark,
     mark_of,
     state_of,
     untraced,
@@ -46,7 +44,7 @@ if TYPE_CHECKING:
     from .calls import Rule
 
 
-def _context(frame: Any, keys: Any = None) -> Context:
+def context_of(frame: Any, keys: Any = None) -> Context:
     return Context(frame, state_of(frame), keys)
 
 
@@ -63,7 +61,7 @@ def _fitted(values: list[Value], count: int) -> list[Value]:
 
 
 def select(result: Any, frame: Any, /, *expressions: Any, **named: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     values = context.values(
         [*expressions, *([part] if isinstance(part, (list, tuple)) else part for part in named.values())]
     )
@@ -74,7 +72,7 @@ def select(result: Any, frame: Any, /, *expressions: Any, **named: Any) -> Frame
 
 
 def with_columns(result: Any, frame: Any, /, *expressions: Any, **named: Any) -> Frame:
-    context = _context(frame, ())
+    context = context_of(frame, ())
     new = {name: one_of(context.of_argument(thing)) for name, thing in named.items()}
     for thing in flattened(expressions):
         names = context.names(thing)
@@ -85,7 +83,7 @@ def with_columns(result: Any, frame: Any, /, *expressions: Any, **named: Any) ->
 
 def filtered(keeps: bool) -> Rule:
     def rule(_result: Any, frame: Any, /, *predicates: Any, **constraints: Any) -> Frame:
-        context = _context(frame, ())
+        context = context_of(frame, ())
         is_mask = len(predicates) == 1 and type(predicates[0]) is list and type(next(iter(predicates[0]), None)) is bool
         tests = [operand(predicates[0])] if is_mask else context.values(predicates)
         tests += [equal([context.columns[name]], [operand(value)]) for name, value in constraints.items()]
@@ -95,7 +93,7 @@ def filtered(keeps: bool) -> Rule:
 
 
 def _sorted(frame: Any, by: Any, descending: Any) -> Frame:
-    keys = _context(frame, ()).values(by)
+    keys = context_of(frame, ()).values(by)
     directions = (
         descending
         if isinstance(descending, (list, tuple)) and len(descending) == len(keys)
@@ -116,7 +114,7 @@ def top(descends: bool) -> Rule:
 
 def some_rows(_result: Any, frame: Any, /, *arguments: Any, **options: Any) -> Frame:
     """`head`, `slice`, `sample` and their kin."""
-    context = _context(frame, ())
+    context = context_of(frame, ())
     given = [thing for thing in (*arguments, *options.values()) if thing is not None]
     counts = [one_of(context.of_argument(thing)) if is_expression(thing) else operand(thing) for thing in given]
     return context.state.limited(
@@ -125,7 +123,7 @@ def some_rows(_result: Any, frame: Any, /, *arguments: Any, **options: Any) -> F
 
 
 def _subset(frame: Any, subset: Any) -> list[Value]:
-    return list(state_of(frame).values) if subset is None else _context(frame, ()).values([subset])
+    return list(state_of(frame).values) if subset is None else context_of(frame, ()).values([subset])
 
 
 def unique(_result: Any, frame: Any, subset: Any = None, **_: Any) -> Frame:
@@ -141,7 +139,7 @@ def without(test: str) -> Rule:
 
 def kept(result: Any, frame: Any, /, *_: Any, **__: Any) -> Frame:
     """Some of the columns, under their own names."""
-    context = _context(frame)
+    context = context_of(frame)
     return context.state.with_values([context.columns[name] for name in labels_of(result)])
 
 
@@ -157,7 +155,7 @@ def each_column(name: str) -> Rule:
     """A method that does to each column what the expression of its name does."""
 
     def rule(_result: Any, frame: Any, /, *arguments: Any, **options: Any) -> Frame:
-        context = _context(frame)
+        context = context_of(frame)
         given = [thing for thing in (*arguments, *options.values()) if thing is not None]
         others = [one_of(context.of_argument(thing)) if is_expression(thing) else operand(thing) for thing in given]
         types = frame.collect_schema().dtypes()
@@ -203,7 +201,7 @@ def _join(
     options: dict[str, Any],
 ) -> Frame:
     """`pairs` has the keys whose columns are made one."""
-    left, right = _context(frame, ()), _context(other, ())
+    left, right = context_of(frame, ()), context_of(other, ())
     columns = dict(left.columns)
     for left_name, right_name in pairs:
         first, second = left.columns[left_name], right.columns[right_name]
@@ -225,7 +223,7 @@ def _join_keys(
     """The pairs of keys that are plain columns, and the test of each pair of keys."""
     if left_on is None:
         return [], []
-    left, right = _context(frame, ()), _context(other, ())
+    left, right = context_of(frame, ()), context_of(other, ())
     tests = [Value(text, pair) for pair in zip(left.values([left_on]), right.values([right_on]))]
     is_plain = all(isinstance(key, str) or key.meta.is_column() for key in flattened([left_on, right_on]))
     names = (
@@ -258,110 +256,8 @@ def join_where(result: Any, frame: Any, other: Any, /, *predicates: Any, **optio
     return state.with_rows(joined("inner", all_of(tests), state_of(frame).rows, state_of(other).rows))
 
 
-class Groups:
-    """A grouping's keys, and its frame without the rows."""
-
-    def __init__(self, frame: Any, keys: list[Value], names: list[str]) -> None:
-        self.state, self.keys, self.names = state_of(frame), keys, names
-        self.frame = sys.modules["polars"].LazyFrame(schema=frame.collect_schema())
-
-    def __reduce__(self) -> Any:
-        return type(None), ()
-
-    def whole(self, _grouping: Any) -> Frame:
-        return self.state.with_rows(grouped(self.state.rows, self.keys))
-
-    def context(self) -> Context:
-        context = Context(self.frame, self.state)
-        context.hidden = self.names
-        return context
-
-
-def _groups_of(grouping: Any) -> Groups:
-    groups: Groups | None = mark_of(grouping)
-    if groups is None:
-        raise Unfollowed
-    return groups
-
-
-def _grouped_by(frame: Any, by: list[Any]) -> Groups:
-    context = _context(frame, ())
-    return Groups(frame, context.values(by), [name for key in flattened(by) for name in context.names(key)])
-
-
-def group_by(result: Any, frame: Any, /, *by: Any, maintain_order: bool = False, **named: Any) -> None:
-    groups = _grouped_by(frame, list(by))
-    groups.keys += _context(frame, ()).values(named.values())
-    groups.names += named
-    mark(result, groups)
-
-
-def group_by_time(result: Any, frame: Any, index_column: Any, **options: Any) -> None:
-    """`group_by_dynamic` and `rolling`."""
-    groups = _grouped_by(frame, [*flattened([options.get("group_by") or []]), index_column])
-    period = function("period_of", groups.keys.pop())
-    groups.keys += [period] * (3 if options.get("include_boundaries") else 1)
-    mark(result, groups)
-
-
-def having(result: Any, grouping: Any, /, *predicates: Any) -> None:
-    groups = _groups_of(grouping)
-    chosen_groups = Groups(groups.frame, groups.keys, groups.names)
-    chosen_groups.state = groups.state.filtered(all_of(groups.context().values(predicates)))
-    mark(result, chosen_groups)
-
-
-def aggregated(_result: Any, grouping: Any, /, *expressions: Any, **named: Any) -> Frame:
-    groups = _groups_of(grouping)
-    context = groups.context()
-    values = list(groups.keys)
-    for thing in [*flattened(expressions), *named.values()]:
-        context.has_aggregated = False
-        found = context.of_argument(thing)
-        is_list = not context.has_aggregated and isinstance(thing, (str, sys.modules["polars"].Expr))
-        values += [aggregate("list", [value], context.order) if is_list and value.atoms else value for value in found]
-    return Frame(tuple(values), grouped(groups.state.rows, groups.keys))
-
-
-def each_group_column(name: str) -> Rule:
-    def rule(result: Any, grouping: Any, /, *arguments: Any, **options: Any) -> Frame:
-        groups = _groups_of(grouping)
-        columns, others = groups.context().columns, labels_of(result)[len(groups.keys) :]
-        if name in ("head", "tail"):
-            state = groups.state.with_values([*groups.keys, *(columns[other] for other in others)])
-            return state.limited(operand(arguments[0] if arguments else options.get("n")), groups.keys)
-        how = "list" if name == "all" else name
-        values = [COUNT if name == "len" else aggregate(how, [columns[other]], groups.state.order) for other in others]
-        return Frame((*groups.keys, *values), grouped(groups.state.rows, groups.keys))
-
-    return rule
-
-
-def _one_group(part: Any, groups: Groups) -> Frame:
-    columns = groups.context().columns
-    state = groups.state.with_values([columns[name] for name in labels_of(part)])
-    return state.filtered(equal(groups.keys, [PARAMETER] * len(groups.keys)))
-
-
-def next_group(result: Any, grouping: Any) -> None:
-    groups = _groups_of(grouping)
-    leave(groups.state.carrying(one_of(groups.keys)))
-    attach(result[1], _one_group(result[1], groups))
-
-
-def each_group(grouping: Any) -> Callable[[Any], None]:
-    return lambda item: next_group(item, grouping)
-
-
-def partition_by(result: Any, frame: Any, /, *by: Any, **options: Any) -> None:
-    groups = _grouped_by(frame, [*by, *flattened([options.get("by", [])])])
-    leave(groups.state.carrying(one_of(groups.keys)))
-    for part in result.values() if type(result) is dict else result:
-        attach(part, _one_group(part, groups))
-
-
 def pivot(result: Any, frame: Any, on: Any, *_: Any, index: Any = None, values: Any = None, **options: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     spread, keys, sources = (
         [name for key in flattened([part]) if key is not None for name in context.names(key)]
         for part in (on, index, values)
@@ -387,7 +283,7 @@ def pivot(result: Any, frame: Any, on: Any, *_: Any, index: Any = None, values: 
 
 
 def unpivot(result: Any, frame: Any, on: Any = None, **_: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     kept_names = labels_of(result)[:-2]
     melted = context.values([on]) if on is not None else []
     melted = melted or [value for name, value in context.columns.items() if name not in kept_names]
@@ -397,13 +293,13 @@ def unpivot(result: Any, frame: Any, on: Any = None, **_: Any) -> Frame:
 
 
 def explode(_result: Any, frame: Any, /, *columns: Any, **options: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     names = [name for key in flattened([*columns, options.get("columns", [])]) for name in context.names(key)]
     return context.state.exploded([at for at, name in enumerate(context.columns) if name in names])
 
 
 def unnest(result: Any, frame: Any, /, *_: Any, **__: Any) -> Frame:
-    context, schema, labels = _context(frame), frame.collect_schema(), set(labels_of(result))
+    context, schema, labels = context_of(frame), frame.collect_schema(), set(labels_of(result))
     values: list[Value] = []
     for name, value in context.columns.items():
         fields = getattr(schema[name], "fields", None)
@@ -419,7 +315,7 @@ def with_row_index(_result: Any, frame: Any, /, *_: Any, **__: Any) -> Frame:
 
 
 def to_dummies(result: Any, frame: Any, /, *_: Any, separator: str = "_", **__: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     values = []
     for name in labels_of(result):
         sources = [source for source in context.columns if name.startswith(source + separator)]
@@ -454,7 +350,7 @@ def with_series(result: Any, frame: Any, /, *arguments: Any, **options: Any) -> 
     given = [
         thing for thing in flattened([*arguments, *options.values()]) if kinds[type(thing)] or is_expression(thing)
     ]
-    context = _context(frame, ())
+    context = context_of(frame, ())
     new: dict[str, Value] = {}
     for thing in given:
         new.update(zip(labels_of(thing) if kinds[type(thing)] else context.names(thing), context.of_argument(thing)))
@@ -475,7 +371,7 @@ def dropped_in_place(result: Any, frame: Any, before: Any, **_: Any) -> Frame:
 
 
 def get_item(result: Any, frame: Any, key: Any) -> Frame:
-    context = _context(frame)
+    context = context_of(frame)
     state = context.state
     is_series = kinds[type(frame)] is POLARS_SERIES
     column_key: Any

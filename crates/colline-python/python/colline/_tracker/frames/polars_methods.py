@@ -12,6 +12,7 @@ from .. import sql
 from . import notes, stored
 from . import polars_expressions as expressions
 from . import polars_frames as frames
+from . import polars_groups as groups
 from .calls import (
     counted,
     follow,
@@ -161,7 +162,7 @@ def _patch_frames(polars: Any) -> None:
     follow(table, "hstack insert_column replace_column", frames.with_series, frames.before_changing)
     follow(table, "drop_in_place", frames.dropped_in_place, frames.before_dropping)
     follow(table, "vstack extend", frames.stacked)
-    follow(table, "partition_by", frames.partition_by)
+    follow(table, "partition_by", groups.partition_by)
     follow(table, "to_dummies", frames.to_dummies)
     follow(table, "to_pandas to_arrow", lambda result, frame, **_: converted(result, frame))
     follow(table, "to_numpy __array__ __arrow_c_stream__", leaves)
@@ -192,8 +193,8 @@ def _patch_frames(polars: Any) -> None:
         "join": frames.join,
         "join_asof": frames.join_asof,
         "join_where": frames.join_where,
-        "group_by": frames.group_by,
-        "group_by_dynamic rolling": frames.group_by_time,
+        "group_by": groups.group_by,
+        "group_by_dynamic rolling": groups.group_by_time,
         "pivot": frames.pivot,
         "unpivot": frames.unpivot,
         "explode": frames.explode,
@@ -219,12 +220,12 @@ def _patch_frames(polars: Any) -> None:
         eager.RollingGroupBy,
         sys.modules["polars.lazyframe.group_by"].LazyGroupBy,
     ):
-        follow(owner, "agg", frames.aggregated, with_lists)
-        follow(owner, "having", frames.having, with_lists)
+        follow(owner, "agg", groups.aggregated, with_lists)
+        follow(owner, "having", groups.having, with_lists)
         follow_each(
-            owner, "all first last len max mean median min n_unique quantile sum head tail", frames.each_group_column
+            owner, "all first last len max mean median min n_unique quantile sum head tail", groups.each_group_column
         )
-        follow_items(owner, "__iter__", frames.each_group)
+        follow_items(owner, "__iter__", groups.each_group)
         follow(owner, public_methods(owner), unknown)
 
 
