@@ -56,6 +56,9 @@ pub(super) struct Metric {
     is_safe: bool,
 }
 
+/// A metric that has formulas, with those.
+type Comparable<'m> = (&'m Metric, &'m [String; 2]);
+
 fn place_of(resolver: &Resolver, view: &Text) -> Place {
     let job = resolver.index.writers(view).iter().min_by_key(|job| (&job.file, job.line));
     job.map_or_else(Place::default, |job| Place { file: job.file.as_deref().map(Into::into), line: job.line })
@@ -239,7 +242,7 @@ pub(super) fn measures(context: &Context, metrics: &[Metric], terms: &[Bound]) -
 /// Two tools disagree on a name if no metric of it in one has a formula of one in the other. Every view has a `count`.
 pub(super) fn agreement(context: &Context, metrics: &[Metric]) -> Option<Rule> {
     metrics.first()?;
-    let mut by_name: BTreeMap<&String, BTreeMap<&Text, Vec<(&Metric, &[String; 2])>>> = BTreeMap::new();
+    let mut by_name: BTreeMap<&String, BTreeMap<&Text, Vec<Comparable>>> = BTreeMap::new();
     for metric in metrics.iter().filter(|metric| metric.name != "count") {
         if let Some(formulas) = &metric.formulas {
             by_name.entry(&metric.name).or_default().entry(&metric.tool).or_default().push((metric, formulas));

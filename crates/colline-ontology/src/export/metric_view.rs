@@ -84,7 +84,7 @@ impl View<'_> {
         let (layer, mut taken) = (self.layer, DistinctNames::default());
         taken.reserve("source");
         self.yaml.open_if("joins", !relationships.is_empty());
-        let mut join = |Join { from, from_columns, to, to_columns, .. }: &Join| {
+        let join = |Join { from, from_columns, to, to_columns, .. }: &Join| {
             let target = &layer.tables[to];
             let recurs = relationships.iter().filter(|other| other.to == *to).count() > 1;
             let of_column = || {
@@ -113,7 +113,7 @@ impl View<'_> {
             self.yaml.close();
             name
         };
-        let names = relationships.iter().map(|relationship| join(relationship)).collect();
+        let names = relationships.iter().map(join).collect();
         self.yaml.close();
         names
     }
