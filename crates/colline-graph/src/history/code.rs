@@ -78,7 +78,7 @@ impl Lineage {
     /// through a star, gives way to the code's path.
     fn drop_edges_along_code(&mut self, logged: &FxHashSet<Text>) {
         let resolver = Resolver::new(self);
-        let mut by_target: BTreeMap<(&Text, Aspect), Vec<(&Text, &Text, EdgeAt)>> = BTreeMap::new();
+        let mut by_target: BTreeMap<(&Text, Aspect), Vec<_>> = BTreeMap::new();
         for (position, edge) in self.edges.iter().enumerate().filter(|(_, edge)| are_logged(&edge.jobs, logged)) {
             let sources = by_target.entry((&edge.target, Aspect::of_column(&edge.target_column))).or_default();
             sources.push((&edge.source, &edge.source_column, EdgeAt::Values(position)));

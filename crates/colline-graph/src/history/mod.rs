@@ -31,7 +31,7 @@ impl Lineage {
 
     /// Whether it has query history, and no code that reads or computes anything.
     pub(crate) fn is_only_history(&self) -> bool {
-        let is_code = |job: &Job| !job.is_logged() && !(job.reads.is_empty() && job.writes.is_empty());
+        let is_code = |job: &Job| !job.is_logged() && (!job.reads.is_empty() || !job.writes.is_empty());
         self.has_history() && !self.jobs.iter().any(is_code)
     }
 

@@ -22,7 +22,7 @@ pub(super) fn shorter_names(
     names: &[FullerName],
     rank_of: impl Fn(&str) -> Option<u8>,
 ) -> FxHashMap<Text, QualifiedName> {
-    let mut claims: BTreeMap<(Text, u8, usize), Vec<(&Text, QualifiedName)>> = BTreeMap::new();
+    let mut claims: BTreeMap<_, Vec<(&Text, QualifiedName)>> = BTreeMap::new();
     for fuller in names {
         let ranked = fuller.implied().into_iter().filter_map(|name| Some((rank_of(&name.key)?, name)));
         if let Some((_, shorter)) = ranked.filter(|(rank, _)| *rank < fuller.rank).min_by_key(|(rank, _)| *rank) {

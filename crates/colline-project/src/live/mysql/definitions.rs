@@ -13,6 +13,9 @@ use crate::readers::Definition;
 
 const HIDDEN_ROUTINES: &str = "the user may not see them; grant it SHOW_ROUTINE, or in MariaDB SELECT on mysql.proc";
 
+/// The statement that makes something, or why it is not known.
+type Statement = Result<String, &'static str>;
+
 /// With no database `chosen`, those of all that the user sees.
 pub(super) fn read(client: &mut Conn, chosen: Option<&str>) -> Result<Vec<Definition>, String> {
     const DATABASES: &str = "select schema_name from information_schema.schemata \
@@ -120,7 +123,7 @@ fn key_sql(key: &Key) -> String {
 }
 
 /// The name and the statement of each routine, trigger and event.
-fn read_routines(client: &mut Conn, database: &str) -> Result<Vec<(String, Result<String, &'static str>)>, String> {
+fn read_routines(client: &mut Conn, database: &str) -> Result<Vec<(String, Statement)>, String> {
     const PARAMETERS: &str = "select specific_name, routine_type, parameter_mode, parameter_name, dtd_identifier \
         from information_schema.parameters where specific_schema = ? and ordinal_position > 0 order by ordinal_position";
     const ROUTINES: &str = "select routine_name, routine_type, dtd_identifier, routine_definition \
