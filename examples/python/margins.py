@@ -12,5 +12,6 @@ import polars as pl
 sales = pd.read_csv(Path(__file__).with_name("sales.csv"))
 sales = sales[sales["status"] != "refunded"]
 sales["profit"] = (sales["price"] - sales["cost"]) * sales["quantity"]
-shops = duckdb.sql("select shop, sum(profit) as cents from sales group by shop").pl()
-shops.select("shop", margin=(pl.col("cents") / 100).round(2)).write_parquet("margins.parquet")
+shops = duckdb.sql("select shop, sum(profit) as cents from sales group by shop")
+assert shops is not None
+shops.pl().select("shop", margin=(pl.col("cents") / 100).round(2)).write_parquet("margins.parquet")
