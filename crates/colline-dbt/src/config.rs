@@ -4,7 +4,7 @@ use colline_graph::{Config, Digest, Digests, Requirement, RequirementKind, Text}
 use serde_json::Value as Json;
 
 use crate::context::Use;
-use crate::render::{Registry, seed_columns};
+use crate::render::Registry;
 use crate::resource::{Code, HOOK_KEYS, Kind, Resource, items, scalar, texts};
 
 const INCREMENTAL_KEYS: &[&str] = &[
@@ -186,9 +186,8 @@ fn add_seed_data(config: &mut Config, seed: &Resource, registry: &Registry) {
     let id = |heading: &Text| registry.engine.column_id(heading);
     let columns = data.digests.columns.iter().map(|(heading, digest)| (id(heading), *digest));
     config.data = Some(Digests::new(data.digests.rows, columns.collect()));
-    for (position, column) in seed_columns(seed).unwrap_or_default().into_iter().enumerate() {
-        let inferred = || Some(registry.setting.adapter.seed_type(data.types.get(position)?)?.into());
-        if let Some(data_type) = column.data_type.or_else(inferred) {
+    for column in registry.seed_columns(seed).unwrap_or_default() {
+        if let Some(data_type) = column.data_type {
             config.data_types.insert(id(&column.name), data_type);
         }
     }

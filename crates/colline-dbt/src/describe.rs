@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 
 use crate::Build;
 use crate::load::references_in;
-use crate::render::{Registry, seed_columns};
+use crate::render::Registry;
 use crate::resource::{
     DeclaredExposure, DeclaredTest, Kind, Map, Reference, Resource, is_enabled, items, placed, scalar, texts,
 };
@@ -218,7 +218,7 @@ impl Describer<'_> {
         }
         let has_sql = rendered.is_some_and(|rendered| rendered.sql.is_some()) && node.kind != NodeKind::Source;
         let listed = || self.registry.engine.listed_columns(&resource.relation.name()).or(resource.cataloged.clone());
-        let known = if has_sql { None } else { seed_columns(resource).or_else(listed) };
+        let known = if has_sql { None } else { self.registry.seed_columns(resource).or_else(listed) };
         let is_open = if has_sql {
             rendered.is_some_and(|rendered| rendered.is_open())
         } else {

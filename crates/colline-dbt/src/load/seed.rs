@@ -32,8 +32,8 @@ fn records(text: &str, seed: &Resource) -> impl Iterator<Item = Vec<String>> {
 pub(crate) struct SeedData {
     /// Its columns are by their headings. One that is too large to parse has only a digest of its rows.
     pub digests: Digests,
-    /// The portable name of the type that dbt infers for each of those columns.
-    pub types: Vec<&'static str>,
+    /// The portable name of the type that dbt infers for each of those columns, where that is sure.
+    pub types: Vec<Option<&'static str>>,
 }
 
 /// Gives a seed its header and its data, or says why its columns are not known.
@@ -119,7 +119,7 @@ impl Rows {
         let columns = header.iter().enumerate().map(|(column, name)| (name.as_str().into(), digest(column)));
         SeedData {
             digests: Digests::new(Digest::EMPTY.with_count(self.0.len()), columns.collect()),
-            types: (0..header.len()).map(|column| self.data_type(column)).collect(),
+            types: (0..header.len()).map(|column| self.sure_type(column)).collect(),
         }
     }
 
@@ -139,6 +139,18 @@ impl Rows {
             () if all(|cell| cell.replacen(' ', "T", 1).parse::<chrono::NaiveDateTime>().is_ok()) => "timestamp",
             () if all(|cell| cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false")) => "boolean",
             () => "string",
+        }
+    }
+
+    /// dbt reads more forms of numbers and times than we do, such as `$1,000`, so only a word makes a column surely text.
+    fn sure_type(&self, column: usize) -> Option<&'static str> {
+        let is_word = |cell: &str| {
+            let is_value = ["true", "false", "null", "nan", "inf", "infinity"].contains(&&*cell.trim().to_lowercase());
+            cell.starts_with(|first: char| first.is_ascii_alphabetic()) && !is_value
+        };
+        match self.data_type(column) {
+            "string" if !self.cells(column).flatten().any(is_word) => None,
+            data_type => Some(data_type),
         }
     }
 

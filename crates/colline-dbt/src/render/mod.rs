@@ -16,7 +16,7 @@ pub use edit::Edit;
 pub use inspect::{MacroPlace, ProjectTable, TableName};
 pub(crate) use model::Rendered;
 use rayon::prelude::*;
-pub(crate) use registry::{Early, Registry, seed_columns};
+pub(crate) use registry::{Early, Registry};
 pub use scripts::Script;
 
 use crate::describe::NodeIds;
@@ -209,8 +209,11 @@ impl Build {
 
     /// The seeds, whose files say what their columns are.
     pub fn seeds(&self) -> Vec<Table> {
-        let seeds =
-            self.registry.resources.iter().filter_map(|resource| Some((resource, registry::seed_columns(resource)?)));
+        let seeds = self
+            .registry
+            .resources
+            .iter()
+            .filter_map(|resource| Some((resource, self.registry.seed_columns(resource)?)));
         seeds.map(|(resource, columns)| Table { name: resource.relation.name(), columns }).collect()
     }
 

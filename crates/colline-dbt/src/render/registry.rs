@@ -358,8 +358,21 @@ impl Registry {
         columns
     }
 
+    /// A seed's header, with the types that `column_types` declares or that dbt is sure to infer.
+    pub(crate) fn seed_columns(&self, seed: &Resource) -> Option<Vec<Column>> {
+        let mut columns = declared_seed_columns(seed)?;
+        let inferred = seed.seed_data.iter().flat_map(|data| &data.types);
+        for (column, portable) in columns.iter_mut().zip(inferred) {
+            if column.data_type.is_none() {
+                column.data_type = portable.and_then(|name| self.setting.adapter.seed_type(name)).map(Into::into);
+            }
+        }
+        Some(columns)
+    }
+
+    /// A template is told the likely type of every column.
     fn typed_seed_columns(&self, seed: &Resource) -> Option<Vec<Column>> {
-        let mut columns = seed_columns(seed)?;
+        let mut columns = declared_seed_columns(seed)?;
         if let Some(rows) = self.rows(seed).filter(|_| columns.iter().any(|column| column.data_type.is_none())) {
             for (position, column) in columns.iter_mut().enumerate() {
                 column
@@ -387,7 +400,8 @@ impl Registry {
     pub(crate) fn values(&self, index: usize, column: &str) -> Option<Vec<Json>> {
         let (resource, column) = (&self.resources[index], column.trim().trim_matches(['"', '`']));
         let from_rows = || {
-            let position = seed_columns(resource)?.iter().position(|own| own.name.eq_ignore_ascii_case(column))?;
+            let position =
+                declared_seed_columns(resource)?.iter().position(|own| own.name.eq_ignore_ascii_case(column))?;
             Some(self.rows(resource)?.values(position))
         };
         let lists_them = |test: &&DeclaredTest| {
@@ -403,7 +417,7 @@ impl Registry {
 }
 
 /// A seed's header, with the types that `column_types` declares.
-pub(crate) fn seed_columns(seed: &Resource) -> Option<Vec<Column>> {
+fn declared_seed_columns(seed: &Resource) -> Option<Vec<Column>> {
     let Code::Csv(_, Some(header)) = &seed.code else { return None };
     let types = seed.setting("column_types");
     let in_any_case =
