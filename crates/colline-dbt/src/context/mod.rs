@@ -85,7 +85,8 @@ impl Execution {
             && self.registry.resources[self.index].is_microbatch()
             && let Some(time) = parent.setting("event_time").as_str()
         {
-            let query = format!("(select * from {relation} where {time} < current_timestamp)");
+            // dbt writes a batch's end as a literal, which fits a column of any type of time.
+            let query = format!("(select * from {relation} where {time} < '9999-12-31')");
             relation.printed_as = Some(query);
         }
         Ok(relation)
