@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure colline on public estates. FOLDER holds a clone of each, under its repository's name.
 
-Each clone's colline.toml is replaced by the one that `init` proposes.
+Each clone's colline.toml is replaced by the one that `init` proposes, with the corrections below.
 """
 
 import argparse
@@ -20,10 +20,15 @@ from benchmark import measure
 
 CHAINS = ["analytics-refinery", "ethereum-etl-airflow", "delta-live-tables-notebooks", "databricks-tpc-di"]
 
+# Two of Wikimedia's examples of use write to a person's own schema.
+CORRECTIONS = {"my_user.webrequest": "wmf.webrequest", "milimetric.pageview_hourly": "wmf.pageview_hourly"}
+
 
 def analyse_as_proposed(colline: str, clone: Path) -> peer.Document:
-    (clone / "colline.toml").unlink(missing_ok=True)
-    subprocess.run([colline, "init", "--write", clone], capture_output=True, check=True)
+    proposal = subprocess.run([colline, "init", clone], capture_output=True, text=True, check=True).stdout
+    for proposed, real in CORRECTIONS.items():
+        proposal = proposal.replace(f'"{proposed}"', f'"{real}"')
+    (clone / "colline.toml").write_text(proposal)
     with tempfile.TemporaryDirectory() as folder:
         packed = Path(folder, "lineage.json.gz")
         cost = measure(colline, "export", "json", clone, "-o", packed)
@@ -40,9 +45,9 @@ def longest_chain(document: peer.Document) -> list[str]:
     """The tables that one source column's values pass through, where they pass through the most."""
     targets = defaultdict(set)
     for source, source_column, target, target_column in peer.edges_of(document):
-        if source != target and source_column != "*":
+        if source != target and source_column != "*" and target != "__file__":
             targets[source, source_column].add((target, target_column))
-    sources = {node["id"] for node in document["nodes"] if node["type"] == "source"}
+    sources = {node["id"] for node in document["nodes"] if node["type"] == "source" and "{" not in node["id"]}
     longest: list[str] = []
     for start in sorted(column for column in targets if column[0] in sources):
         paths, seen = [[start]], {start}
