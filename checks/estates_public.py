@@ -63,7 +63,8 @@ def longest_chain(document: peer.Document) -> list[str]:
 def check_mozilla(colline: str, clone: Path) -> None:
     document = analyse_as_proposed(colline, clone)
     nodes = {node["id"].lower(): node for node in document["nodes"]}
-    written, read = defaultdict(set), set()
+    written: dict[str | None, set[str]] = defaultdict(set)
+    read: set[str] = set()
     for job in document["jobs"]:
         written[job.get("file")].update(table.lower() for table in job["outputs"])
         read.update(table.lower() for table in job["inputs"])
