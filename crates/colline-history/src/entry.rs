@@ -154,6 +154,8 @@ impl<'r> Entry<'r> {
         let query = match message.split_once(": ") {
             Some(("statement", query)) => query,
             Some((start, query)) if start.starts_with("execute ") && !start.starts_with("execute fetch from ") => query,
+            // Text that was copied from a web page can have no-break spaces in place of all its own.
+            None if message.contains(":\u{a0}") => return Reading::Unread(Cause::Syntax),
             _ => return Reading::Nothing,
         };
         Reading::Entry(Box::new(Self { query: query.into(), ..self }))
