@@ -83,7 +83,7 @@ class Comparison:
     def check(self, address: str, differs: str | None = None, **variables: str) -> None:
         """`differs` is our own outcome, where we are stricter than psql on purpose."""
         expected = differs or outcome(["psql", "-Xw", "-c", "select", address], variables, self.home)
-        found = outcome([self.colline, "analyze", "--connect", address], variables, self.home)
+        found = outcome([self.colline, "analyze", "--whole-database", "--connect", address], variables, self.home)
         self.count += 1
         if found != expected:
             self.failures += 1

@@ -51,8 +51,8 @@ create view large as select amt from above(100);
 SCRIPT = "create table copy_of_pay as select amt from pay;"
 
 
-def run(*command: str | Path, given: str = "") -> str:
-    done = subprocess.run(command, input=given, capture_output=True, text=True)
+def run(*command: str | Path, given: str = "", folder: str | None = None) -> str:
+    done = subprocess.run(command, input=given, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command[0]} exits with {done.returncode}: {done.stderr}")
     return done.stdout
@@ -75,7 +75,8 @@ def facts_of(document: Any, has_types: bool) -> set[str]:
 
 
 def compare(colline: str, name: str, address: str, sql: str, dialect: str) -> None:
-    live = json.loads(run(colline, "export", "json", "--connect", address))
+    with tempfile.TemporaryDirectory() as empty:
+        live = json.loads(run(Path(colline).resolve(), "export", "json", "--connect", address, folder=empty))
     script = json.loads(run(colline, "export", "json", "-", "--dialect", dialect, given=sql))
     # Only pg_dump spells a type as its server does.
     found, expected = (facts_of(document, has_types=dialect == "postgres") for document in (live, script))
@@ -166,13 +167,15 @@ def check_mariadb(colline: str, folder: Path) -> None:
     with mariadb(folder, f"--ssl-key={key}", f"--ssl-cert={certificate}", "--require-secure-transport") as port:
         address = f"mariadb://reader:hunter2@127.0.0.1:{port}/shop"
         for options in "", "?ssl-mode=REQUIRED", f"?ssl-mode=VERIFY_IDENTITY&ssl-ca={certificate}":
-            run(colline, "analyze", "--strict", "--connect", address + options)
+            run(colline, "analyze", "--strict", "--whole-database", "--connect", address + options)
         expect_refusal(colline, f"{address}?ssl-mode=VERIFY_CA", "certificate")
         expect_refusal(colline, f"{address}?ssl-mode=DISABLED", "error")
 
 
 def expect_refusal(colline: str, address: str, cause: str) -> None:
-    done = subprocess.run([colline, "analyze", "--connect", address], capture_output=True, text=True)
+    done = subprocess.run(
+        [colline, "analyze", "--whole-database", "--connect", address], capture_output=True, text=True
+    )
     if done.returncode != 2 or cause not in done.stderr or "hunter2" in done.stderr or "reader" in done.stderr:
         sys.exit(f"expected a refusal with `{cause}`, and got {done.returncode}: {done.stderr}")
 

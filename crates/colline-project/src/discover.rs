@@ -224,3 +224,8 @@ fn drop_repeats(files: &mut Vec<Found>) {
     let mut seen = BTreeSet::new();
     files.retain(|file| seen.insert(real(file)));
 }
+
+/// Whether there is a SQL file or a dbt project anywhere under a folder.
+pub fn holds_sql(folder: &Path) -> bool {
+    own_files(folder).any(|file| is_sql(&file) || file.ends_with(PROJECT_FILE))
+}

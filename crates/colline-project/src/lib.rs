@@ -31,6 +31,7 @@ pub use colline_dbt::{
 pub use colline_estate::{BATCH_BREAK, seed_file, settings_of_columns};
 pub use colline_sql::Depth;
 pub use config::{Config, MeasuresOver, OntologyConfig};
+pub use discover::holds_sql;
 pub use error::Error;
 pub use files::real_path;
 pub use git::{Revision, repository_top};

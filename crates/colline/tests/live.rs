@@ -109,7 +109,7 @@ fn a_key_of_postgres_covers_its_partitions_but_not_its_heirs() {
         create view all_parts as select c.id from child c, part, part_1;";
     let terms = "terms: [{name: Total, definition: A sum., kind: measure, columns: [totals.total]}]";
     let folder = support::folder_of(&[("q.sql", sql), ("definitions.yml", terms)]);
-    let ontology = support::colline(folder.path(), &format!("ontology . --format json --connect {url}"), "").json();
+    let ontology = support::colline(folder.path(), &format!("ontology --format json --connect {url}"), "").json();
     assert_eq!(ontology["measures"][0]["unsafe"]["rule"], "R2");
     let of_child = ontology["relationships"].as_array().unwrap().iter().filter(|it| it["from"]["table"] == "child");
     assert_eq!(of_child.map(|it| &it["to"]["table"]).collect::<Vec<_>>(), ["part"]);

@@ -11,7 +11,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub(super) struct Inputs {
-    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events or of query history, exports of a catalog, the URL of a colline server, or - for standard input; with --connect and no path, the whole database [default: .]
+    /// SQL or Python files, notebooks, folders, projects of dbt, SQLMesh or Dataform, manifests, saved lineage documents, files of OpenLineage events or of query history, exports of a catalog, the URL of a colline server, or - for standard input; with --connect and no SQL here, the whole database [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -19,7 +19,7 @@ pub(super) struct Inputs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Reading (all but --connect can be set in colline.toml)")]
+#[command(next_help_heading = "Reading (all but --connect and --whole-database can be set in colline.toml)")]
 pub(super) struct Options {
     #[arg(long, help = dialect_help())]
     dialect: Option<Dialect>,
@@ -29,6 +29,9 @@ pub(super) struct Options {
     /// Read table definitions from a PostgreSQL or MySQL URL, or a DuckDB file; nothing is written there
     #[arg(long, value_name = "URL|FILE", env = "COLLINE_CONNECT", hide_env_values = true)]
     connect: Option<String>,
+    /// Read the connection's own views, routines and triggers too; with no PATH, read nothing else
+    #[arg(long, requires = "connect")]
+    whole_database: bool,
     /// The database of names that give none
     #[arg(long, value_name = "NAME")]
     default_database: Option<String>,
@@ -64,14 +67,17 @@ pub(super) struct Options {
     strict: bool,
     /// The command needs the connection's own views, routines and triggers beside the paths.
     #[arg(skip)]
-    reads_whole_database: bool,
+    command_needs_database: bool,
 }
 
 impl Inputs {
     pub(super) fn paths(&self) -> Vec<PathBuf> {
-        // The variable is set once for all that is run in a project, so only the flag asks for the database alone.
-        let is_database_alone = self.options.is_connected() && std::env::args_os().any(is_connect_flag);
-        if self.paths.is_empty() && !is_database_alone { vec![".".into()] } else { self.paths.clone() }
+        if self.paths.is_empty() && !self.is_database_alone() { vec![".".into()] } else { self.paths.clone() }
+    }
+
+    /// In a folder of SQL, a connection is that SQL's catalog unless the database is asked for.
+    fn is_database_alone(&self) -> bool {
+        self.options.is_connected() && (self.options.whole_database || !colline_project::holds_sql(".".as_ref()))
     }
 
     /// For a command that works on the user's own files, and so never takes the database alone.
@@ -84,13 +90,13 @@ impl Inputs {
 
     /// For a question about what depends on something, which the connection's own definitions may.
     pub(super) fn with_whole_database(mut self) -> Self {
-        self.options.reads_whole_database = true;
+        self.options.command_needs_database = true;
         self
     }
 
     /// Whether there is a connection, and its own views, routines and triggers are left out.
     pub(super) fn leaves_database_unsearched(&self) -> bool {
-        self.options.is_connected() && !self.options.reads_whole_database && !self.paths().is_empty()
+        self.options.is_connected() && !self.options.adds_database() && !self.paths().is_empty()
     }
 
     pub(super) fn config(&self) -> Result<Config, Failure> {
@@ -166,18 +172,18 @@ impl Options {
         self.connect.as_ref().is_some_and(|address| !address.is_empty())
     }
 
+    fn adds_database(&self) -> bool {
+        self.whole_database || self.command_needs_database
+    }
+
     pub(super) fn analyzer(&self, config: &Config) -> Analyzer {
         match &self.connect {
             Some(address) if !address.is_empty() => {
-                config.analyzer().connect(address).whole_database(self.reads_whole_database)
+                config.analyzer().connect(address).whole_database(self.adds_database())
             }
             _ => config.analyzer(),
         }
     }
-}
-
-fn is_connect_flag(argument: std::ffi::OsString) -> bool {
-    argument == "--connect" || argument.as_encoded_bytes().starts_with(b"--connect=")
 }
 
 fn dialect_help() -> String {
