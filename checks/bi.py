@@ -35,10 +35,11 @@ def verdicts(document: dict[str, Any]) -> dict[Column, str]:
         tables = {table for table, _ in reached}
         return "outside" if tables - built else "reported" if tables & doubted else "none"
 
+    defined = views & built
     fields = [
         (node["id"], column if isinstance(column, str) else column["name"])
         for node in document["nodes"]
-        if node["id"] in views & built and not node["id"].partition("/")[2].startswith(("query.", "metric_input."))
+        if node["id"] in defined and not node["id"].partition("/")[2].startswith(("query.", "metric_input."))
         for column in node["columns"]
     ]
     return {field: verdict(field) for field in fields}
