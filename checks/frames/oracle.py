@@ -31,6 +31,9 @@ from pipelines import TABLES, Data, changed, make_data, pipeline
 # How many pipelines are one tracked run.
 BATCH = 100
 MIN_EXACT = 0.95
+# The share of pipelines that may have a diagnostic though each of their operations is followed. A small count of rows
+# is such a case, since Python has one object for all its uses of that number.
+MAX_NEEDLESS = 0.01
 
 
 class Edges:
@@ -130,7 +133,7 @@ def check_batch(library: Library, seeds: range, variants: dict[str, list[Path]],
         if "ambiguous" in edges.certainties and not edges.has_diagnostic:
             found.append("it has ambiguous edges and no diagnostic")
         if edges.has_diagnostic and "# unknown" not in sources[seed]:
-            found.append("it has a diagnostic, and only operations that are followed")
+            tally["needless diagnostics"] += 1
         if found:
             faults.append(f"seed {seed}: {'; '.join(sorted(set(found)))}\n{sources[seed]}")
     return faults
@@ -172,7 +175,7 @@ def main() -> None:
     print(", ".join(f"{count} {name}" for name, count in tally.items()))
     share = tally["exact edges"] / max(tally["edges"], 1)
     print(f"{share:.1%} of the edges are exact")
-    if faults or share < MIN_EXACT:
+    if faults or share < MIN_EXACT or tally["needless diagnostics"] > MAX_NEEDLESS * options.pipelines:
         sys.exit(1)
 
 

@@ -328,3 +328,18 @@ def test_every_methods_name_is_sql(jobs):
         for node in lineage.nodes
         if node.id != "s" and sum(edge.target == node.id for edge in lineage.edges) != 2
     }
+
+
+def test_a_sort_decides_the_rows_of_a_limit_after_a_join(jobs):
+    run_here(
+        jobs,
+        """
+        import polars as pl
+        orders = pl.read_csv("orders.csv").sort("amount")
+        orders.join(pl.read_csv("people.csv"), on="cust", maintain_order="left").head(2).write_csv("out.csv")
+        pl.concat([orders, orders]).select(pl.col("id").cum_sum()).write_csv("running.csv")
+        """,
+    )
+    kinds = {edge.source_column: edge.kinds for edge in jobs.lineage().row_edges if "out.csv" in edge.target}
+    assert kinds == {"amount": ["filter", "sort"], "cust": ["join"]}
+    assert "ORDER BY orders.amount" in jobs.formulas("running.csv")["id"]

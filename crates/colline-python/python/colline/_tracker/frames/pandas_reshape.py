@@ -247,7 +247,8 @@ def merge(
         index = list((right_state if left_index else left_state).index)
     else:
         index = [shared.get(name, POSITION) for name in result.index.names]
-    return Frame(tuple(values), rows, tuple(index), left_state.order)
+    merged = Frame(tuple(values), rows, tuple(index), left_state.order)
+    return Frame(merged.values, rows, merged.index, merged.deciding_order())
 
 
 def merge_asof(result: Any, left: Any, right: Any, on: Any = None, by: Any = None, **options: Any) -> Frame:
@@ -292,7 +293,7 @@ def concat(result: Any, objs: Any, axis: Any = 0, join: str = "outer", **options
     values = [one_of((value for value in arms if value is not NULL), "UNION_ALL") for arms in zip(*columns)]
     keys = [operand(options.get("keys") or STRING.text)] * (result.index.nlevels - len(index))
     state = Frame(tuple(values), rows_of(state.rows for state in states), (*keys, *index))
-    return renumbered(state, options)
+    return renumbered(Frame(state.values, state.rows, state.index, state.deciding_order()), options)
 
 
 def _is_one(values: list[Value]) -> Value:

@@ -148,7 +148,7 @@ class Context:
         self.columns = {} if frame is None else dict(zip(labels_of(frame), state.values))
         # Those of the window that an aggregate is spread over. There are none where it gives one row.
         self.keys = keys
-        self.order: Order = state.order
+        self.order: Order = state.deciding_order()
         # The columns that a wildcard leaves out, as it does a grouping's keys.
         self.hidden: list[str] = []
         self.has_aggregated = False

@@ -153,15 +153,24 @@ class Frame:
 
     def limited(self, count: Value = PARAMETER, keys: Sequence[Value] = ()) -> Frame:
         """Some rows of each group, by their positions. The keys of a sort then decide which rows there are."""
-        if not (self.order or keys or count.inputs):
+        order = self.deciding_order()
+        if not (order or keys or count.inputs):
             return self.with_rows(Value(f"LIMIT {count.text}", (self.rows,), FILTER))
-        return self.filtered(Value("{0} <= {1}", (self.position(keys), count)))
+        return self.filtered(Value("{0} <= {1}", (windowed(Value("ROW_NUMBER()"), keys, order), count)))
 
     def distinct(self, keys: Sequence[Value]) -> Frame:
         """One row for each value of the keys."""
-        if self.order and not set(self.values) <= set(keys):
-            return self.filtered(Value("{0} = 1", (self.position(keys),)))
+        order = self.deciding_order()
+        if order and not set(self.values) <= set(keys):
+            return self.filtered(Value("{0} = 1", (windowed(Value("ROW_NUMBER()"), keys, order),)))
         return self.with_rows(grouped(self.rows, keys))
+
+    def deciding_order(self) -> Order:
+        """Its own order, and then the keys of any earlier sort, which can live on through a join or a union."""
+        known = atoms_of_all(key for key, _ in self.order)
+        earlier = [leaf for use, leaf in self.rows.atoms if use == SORT and (COMPUTED, leaf) not in known]
+        earlier.sort(key=lambda leaf: (str(leaf.source.record), leaf.column, leaf.is_guess))
+        return (*self.order, *((leaf, False) for leaf in earlier))
 
     def exploded(self, positions: Sequence[int]) -> Frame:
         """A row for each item of the lists in some columns, whose lengths so decide the rows."""
