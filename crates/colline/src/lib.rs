@@ -118,7 +118,7 @@ mod project;
 mod questions;
 mod rename;
 // Some of it only an editor needs.
-#[cfg_attr(not(feature = "editors"), allow(dead_code))]
+#[cfg_attr(not(feature = "editors"), allow(dead_code, unreachable_pub))]
 mod source;
 
 pub use colline_graph::{
