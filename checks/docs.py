@@ -21,7 +21,7 @@ import yaml
 REPOSITORY = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(\w*) ?(\S*)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.MULTILINE | re.DOTALL)
 # Installing, building and measuring. .ci/run does those in its own steps, or they need a clone of another project.
-NOT_EXAMPLES = re.compile(r"(\w+=\S+ )*(cargo|pip|npm|\.ci/|python (checks|\.\./shared)/)")
+NOT_EXAMPLES = re.compile(r"(\w+=\S+ )*(\$C |cargo|pip|npm|\.ci/|python (checks|\.\./shared)/)")
 LISTENS = re.compile(r"colline (serve|view)\b")
 # What the examples of colline.toml refer to.
 NAMED_FILES = {
