@@ -78,7 +78,7 @@ async def test_each_tool(era: str, tmp_path: Path) -> None:
         checked = await call(client, "check_sql", sql=sql)
         faults = {item["fault"]: item["line"] for item in checked["data"]["items"] if "fault" in item}
         assert (faults["unknown-column"], faults["repeated-rows"]) == (1, 3) and SECRET not in json.dumps(checked)
-        assert {"column": "minutes", "from": ["stg_rides.minutes"]} in checked["data"]["items"]
+        assert {"column": "minutes", "type": "HUGEINT", "from": ["stg_rides.minutes"]} in checked["data"]["items"]
         assert (await items(client, "check_sql", sql="select 1 from stg_rides"))[0]["did_you_mean"] == [
             "bikes.main_staging.stg_rides"
         ]
