@@ -400,8 +400,8 @@ impl Registry {
     pub(crate) fn values(&self, index: usize, column: &str) -> Option<Vec<Json>> {
         let (resource, column) = (&self.resources[index], column.trim().trim_matches(['"', '`']));
         let from_rows = || {
-            let position =
-                declared_seed_columns(resource)?.iter().position(|own| own.name.eq_ignore_ascii_case(column))?;
+            let headings = declared_seed_columns(resource)?;
+            let position = headings.iter().position(|heading| heading.name.eq_ignore_ascii_case(column))?;
             Some(self.rows(resource)?.values(position))
         };
         let lists_them = |test: &&DeclaredTest| {

@@ -56,7 +56,9 @@ impl<'m> Interpreter<'m> {
     /// In the order that they run. They are templates still.
     pub(super) fn statements_of_task(&mut self, task: &Task<'_, 'm>) -> Vec<Traced> {
         let call = task.call;
-        if let Some(configuration) = call.named("configuration").filter(|_| task.class.starts_with("BigQuery")) {
+        if task.class.starts_with("BigQuery")
+            && let Some(configuration) = call.named("configuration")
+        {
             return self.bigquery_job(task, configuration);
         }
         let mut statements = call.any_named(&BEFORE).map(|sql| self.sql_of(task, sql)).unwrap_or_default();
@@ -70,17 +72,19 @@ impl<'m> Interpreter<'m> {
                 || call.named("query").is_none()
                 || value.texts().is_some_and(|it| scan::is_query(it.first().as_str()))
         };
+        // A plain `table` is read by a transfer, and written by a load of files.
+        let transferred = if to.is_empty() { None } else { table.as_ref() };
         let sources: Vec<End> = if let Some(sql) = call.any_named(&SQL).filter(is_sql) {
             self.sql_of(task, sql).into_iter().map(End::Query).collect()
         } else if let Some(files) = self.files(task, from) {
             files
-        } else if let Some(tables) = call.any_named(&SOURCES).or(table.as_ref().filter(|_| !to.is_empty())) {
+        } else if let Some(tables) = call.any_named(&SOURCES).or(transferred) {
             self.tables(tables, &call.place)
         } else {
             table.iter().flat_map(|table| self.checks(task, table)).map(End::Query).collect()
         };
-        let is_loaded = matches!(sources.first(), Some(End::Files(_)));
-        let destination = match call.any_named(&DESTINATIONS).or(table.as_ref().filter(|_| is_loaded)) {
+        let loaded = if matches!(sources.first(), Some(End::Files(_))) { table.as_ref() } else { None };
+        let destination = match call.any_named(&DESTINATIONS).or(loaded) {
             Some(table) => self.tables(table, &call.place).pop(),
             None => self.files(task, to).and_then(|mut files| files.pop()),
         };
